@@ -1,0 +1,1 @@
+//! Graph passes, schedules and source generation for the compiled backends.

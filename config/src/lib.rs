@@ -1,0 +1,1 @@
+//! Reading scenario files: values, expressions and errors that point at their line.

@@ -1,0 +1,1 @@
+//! Grids, fields, expressions, stages and the traits that backends implement.

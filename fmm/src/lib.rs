@@ -1,0 +1,1 @@
+//! Fast multipole method: tree, lists, cost model and Laplace solver.

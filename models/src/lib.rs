@@ -1,0 +1,1 @@
+//! The grid models: phase field, Euler, shallow water and typed-in equations.

@@ -1,0 +1,1 @@
+//! Simulations from a TOML file, on CPU, CUDA and OpenCL, with the same bits on each.
