@@ -1,1 +1,7 @@
-//! The reference interpreter and the SIMD engine.
+//! The two backends that run on the host's processor: the reference interpreter and the SIMD engine.
+
+mod host;
+mod memory;
+mod reference;
+
+pub use reference::Reference;

@@ -1,0 +1,196 @@
+//! Fields in host memory, and the unchecked access that kernels have to them.
+#![allow(unsafe_code)]
+
+use std::alloc;
+use std::any::Any;
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use rayon::prelude::*;
+use sim_core::backend::{Snapshot, Storage};
+use sim_core::{Error, Layout, Precision, Region, Result};
+
+/// A cache line, which is also the widest vector.
+pub(crate) const ROW_ALIGNMENT: usize = 64;
+
+/// Copies of fewer bytes than this are not worth waking the other threads for.
+const PARALLEL_BYTES: usize = 1 << 20;
+
+/// Zeroed bytes that start on a cache line. Pages are placed when first written, by the thread that writes them.
+pub(crate) struct AlignedBytes {
+    allocation: NonNull<u8>,
+    layout: alloc::Layout,
+}
+
+// SAFETY: this owns its allocation, as a `Vec<u8>` does.
+unsafe impl Send for AlignedBytes {}
+// SAFETY: shared references only read, except through `Shared`, whose users keep their accesses apart.
+unsafe impl Sync for AlignedBytes {}
+
+impl AlignedBytes {
+    pub fn zeroed(bytes: u64) -> Result<Self> {
+        let out_of_memory = || Error::OutOfMemory { bytes, device: "the host".into() };
+        // Asking the allocator itself for the alignment would make it clear every page at once.
+        let layout = alloc::Layout::array::<u8>(bytes as usize + ROW_ALIGNMENT).map_err(|_| out_of_memory())?;
+        // SAFETY: the size is not zero.
+        let allocation = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(out_of_memory)?;
+        let bytes = Self { allocation, layout };
+        bytes.ask_for_huge_pages();
+        Ok(bytes)
+    }
+
+    /// A stencil streams dozens of rows at once, each on a page of its own, which overwhelms the TLB.
+    fn ask_for_huge_pages(&self) {
+        #[cfg(target_os = "linux")]
+        {
+            const HUGE_PAGE: usize = 2 << 20;
+            let skipped = self.start().align_offset(HUGE_PAGE);
+            let length = self.len().saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+            if length > 0 {
+                // SAFETY: the range lies within the allocation, and the advice does not change its contents.
+                unsafe { libc::madvise(self.start().add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+            }
+        }
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        let start = self.allocation.as_ptr();
+        start.wrapping_add(start.align_offset(ROW_ALIGNMENT))
+    }
+
+    pub fn len(&self) -> usize {
+        self.layout.size() - ROW_ALIGNMENT
+    }
+
+    fn as_slice(&self) -> &[u8] {
+        // SAFETY: the bytes are initialised and owned, and kernels write them only while their owner is borrowed mutably.
+        unsafe { std::slice::from_raw_parts(self.start(), self.len()) }
+    }
+
+    fn as_mut_slice(&mut self) -> &mut [u8] {
+        // SAFETY: the bytes are initialised and borrowed exclusively.
+        unsafe { std::slice::from_raw_parts_mut(self.start(), self.len()) }
+    }
+}
+
+impl Drop for AlignedBytes {
+    fn drop(&mut self) {
+        // SAFETY: this pointer was allocated with this layout.
+        unsafe { alloc::dealloc(self.allocation.as_ptr(), self.layout) }
+    }
+}
+
+pub(crate) struct HostStorage {
+    layout: Layout,
+    bytes: AlignedBytes,
+}
+
+impl HostStorage {
+    pub fn allocate(layout: Layout, components: usize) -> Result<Box<dyn Storage>> {
+        Ok(Box::new(Self { layout, bytes: AlignedBytes::zeroed(layout.bytes(components))? }))
+    }
+
+    /// The bytes of one of the rows that make up some components in a region.
+    fn row(&self, components: &Range<usize>, region: &Region, row: usize) -> Range<usize> {
+        let ([nx, ny, nz], size) = (region.size(), self.layout.precision().bytes());
+        let start = self.layout.index(components.start + row / (ny * nz), region.cell(row % (ny * nz) * nx)) * size;
+        start..start + nx * size
+    }
+
+    fn row_bytes(&self, region: &Region) -> usize {
+        region.size()[0] * self.layout.precision().bytes()
+    }
+}
+
+impl Storage for HostStorage {
+    fn read(&self, components: Range<usize>, region: Region, data: &mut [u8]) -> Result<()> {
+        let copy = |(row, packed): (usize, &mut [u8])| {
+            packed.copy_from_slice(&self.bytes.as_slice()[self.row(&components, &region, row)])
+        };
+        if data.len() < PARALLEL_BYTES {
+            data.chunks_mut(self.row_bytes(&region)).enumerate().for_each(copy);
+        } else {
+            data.par_chunks_mut(self.row_bytes(&region)).enumerate().for_each(copy);
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, components: Range<usize>, region: Region, data: &[u8]) -> Result<()> {
+        for (row, packed) in data.chunks(self.row_bytes(&region)).enumerate() {
+            let range = self.row(&components, &region, row);
+            self.bytes.as_mut_slice()[range].copy_from_slice(packed);
+        }
+        Ok(())
+    }
+
+    fn snapshot(&self, components: Range<usize>, region: Region) -> Result<Snapshot> {
+        let mut copy = vec![0; components.len() * region.len() * self.layout.precision().bytes()];
+        self.read(components, region, &mut copy)?;
+        Ok(Box::new(move |data| {
+            data.copy_from_slice(&copy);
+            Ok(())
+        }))
+    }
+}
+
+/// A field that all the threads of one launch read and write at once.
+#[derive(Clone, Copy)]
+pub(crate) struct Shared {
+    start: *mut u8,
+    bytes: usize,
+    precision: Precision,
+}
+
+// SAFETY: a kernel's definition guarantees that no cell reads or writes what another cell writes.
+unsafe impl Send for Shared {}
+// SAFETY: as above.
+unsafe impl Sync for Shared {}
+
+impl Shared {
+    /// Views of the storages, which must not outlive this borrow of them.
+    pub fn all(storages: &mut [&mut dyn Storage], layout: &Layout) -> Result<Vec<Self>> {
+        let view = |storage: &mut &mut dyn Storage| match (&mut **storage as &mut dyn Any).downcast_mut::<HostStorage>()
+        {
+            Some(host) if host.layout == *layout => {
+                Ok(Self { start: host.bytes.start(), bytes: host.bytes.len(), precision: layout.precision() })
+            }
+            _ => Err(Error::Invalid("an array belongs to another backend, or has another shape".into())),
+        };
+        storages.iter_mut().map(view).collect()
+    }
+
+    /// Copies the bits of consecutive values, from position `index` on, into words.
+    pub fn load(self, index: usize, words: &mut [u64]) {
+        let first = self.checked(index, words.len());
+        for (lane, word) in words.iter_mut().enumerate() {
+            // SAFETY: the range was checked, is aligned for its type, and is written by no other thread.
+            *word = unsafe {
+                if self.precision == Precision::F64 {
+                    first.cast::<u64>().add(lane).read()
+                } else {
+                    first.cast::<u32>().add(lane).read().into()
+                }
+            };
+        }
+    }
+
+    /// The reverse of [`Shared::load`].
+    pub fn store(self, index: usize, words: &[u64]) {
+        let first = self.checked(index, words.len());
+        for (lane, &word) in words.iter().enumerate() {
+            // SAFETY: the range was checked, is aligned for its type, and is touched by no other thread.
+            unsafe {
+                if self.precision == Precision::F64 {
+                    first.cast::<u64>().add(lane).write(word)
+                } else {
+                    first.cast::<u32>().add(lane).write(word as u32)
+                }
+            }
+        }
+    }
+
+    fn checked(self, index: usize, count: usize) -> *mut u8 {
+        assert!((index + count) * self.precision.bytes() <= self.bytes, "a kernel left its field");
+        self.start.wrapping_add(index * self.precision.bytes())
+    }
+}

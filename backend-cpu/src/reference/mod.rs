@@ -1,0 +1,115 @@
+//! The backend that defines what a program means: it interprets the graph, and needs no compiler.
+
+mod tape;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use rayon::prelude::*;
+use sim_core::backend::{Batch, Executor, Fold, Launch, PassReport, Storage};
+use sim_core::{Backend, Kernel, Layout, Program, Result, Schedule};
+
+use crate::memory::{HostStorage, ROW_ALIGNMENT, Shared};
+use tape::{Frame, RUN, Tape};
+
+/// The interpreter. It recomputes every stage, evaluates both sides of every guard, and is always exact.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reference;
+
+impl Backend for Reference {
+    fn name(&self) -> &'static str {
+        "reference"
+    }
+
+    fn device_name(&self) -> String {
+        format!("interpreter, {}", crate::host::threads_in_words())
+    }
+
+    fn row_alignment(&self) -> usize {
+        ROW_ALIGNMENT
+    }
+
+    fn allocate(&self, layout: Layout, components: usize) -> Result<Box<dyn Storage>> {
+        HostStorage::allocate(layout, components)
+    }
+
+    fn compile(&self, program: &Arc<Program>, _schedule: &Schedule) -> Result<Box<dyn Executor>> {
+        let layout = program.layout(ROW_ALIGNMENT);
+        let tapes = program.kernels().map(|(_, kernel)| Tape::new(kernel, &layout)).collect();
+        Ok(Box::new(Interpreter { program: program.clone(), layout, tapes, fault: 0 }))
+    }
+}
+
+struct Interpreter {
+    program: Arc<Program>,
+    layout: Layout,
+    tapes: Vec<Tape>,
+    fault: u64,
+}
+
+impl Interpreter {
+    /// Runs one launch, and returns its folds.
+    fn launch(&mut self, launch: &Launch, words: &[u64], storages: &[Shared]) -> Vec<u64> {
+        let (kernel, tape) = (self.program.kernel(launch.kernel), &self.tapes[launch.kernel.index()]);
+        let fields: Vec<_> = launch.storages.iter().map(|&place| storages[place]).collect();
+        let frame = Frame {
+            kernel,
+            layout: &self.layout,
+            grid: self.program.grid(),
+            fields: &fields,
+            row: &words[launch.row..],
+        };
+        // The fault's key is one more maximum, after the kernel's own folds.
+        let folds: Vec<_> = kernel.folds.iter().copied().chain([Fold::Max]).collect();
+        let nothing = || vec![0; folds.len()];
+        let cells = launch.region.len();
+        let mut results = (0..cells.div_ceil(RUN))
+            .into_par_iter()
+            .with_min_len(tape.runs_worth_a_task())
+            .fold(
+                || (tape.registers(), nothing()),
+                |(mut registers, mut results), run| {
+                    tape.run(
+                        &frame,
+                        &launch.region,
+                        run * RUN..cells.min((run + 1) * RUN),
+                        &mut registers,
+                        &mut results,
+                    );
+                    (registers, results)
+                },
+            )
+            .map(|(_, results)| results)
+            .reduce(nothing, |a, b| {
+                folds.iter().zip(a.into_iter().zip(b)).map(|(fold, (a, b))| fold.apply(a, b)).collect()
+            });
+        self.fault = self.fault.max(results.pop().unwrap_or(0));
+        results
+    }
+}
+
+impl Executor for Interpreter {
+    fn submit(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<()> {
+        self.reduce(batch, storages).map(drop)
+    }
+
+    fn reduce(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<Vec<u64>> {
+        let storages = Shared::all(storages, &self.layout)?;
+        Ok(batch.launches.iter().fold(Vec::new(), |_, launch| self.launch(launch, &batch.words, &storages)))
+    }
+
+    fn take_fault(&mut self) -> Result<u64> {
+        Ok(std::mem::take(&mut self.fault))
+    }
+
+    fn passes(&self, kernel: Kernel) -> Vec<PassReport> {
+        vec![PassReport { name: self.program.kernel(kernel).name.clone(), ..PassReport::default() }]
+    }
+
+    fn time(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage], repeats: usize) -> Result<Vec<f64>> {
+        let (start, fault) = (Instant::now(), self.fault);
+        (0..repeats).try_for_each(|_| self.submit(batch, storages))?;
+        self.fault = fault;
+        Ok(vec![start.elapsed().as_secs_f64() / repeats as f64])
+    }
+}

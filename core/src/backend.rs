@@ -1,0 +1,189 @@
+//! The traits that backends implement. Only [`Backend`]'s descriptive methods are meant for users.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{Device, Kernel, KernelSchedule, Layout, Math, Program, Region, Result, Schedule};
+
+/// Something that runs programs: the interpreter, the CPU engine, or a GPU.
+pub trait Backend: Send + Sync {
+    /// `reference`, `cpu`, `cuda` or `opencl`.
+    fn name(&self) -> &'static str;
+
+    /// The processor that it runs on, in words.
+    fn device_name(&self) -> String;
+
+    /// The GPU behind it, for kernels written by hand. The CPU backends have none.
+    fn device(&self) -> Option<Arc<dyn Device>> {
+        None
+    }
+
+    /// The bytes that a [`Simulation`](crate::Simulation) of `program` allocates there.
+    fn memory_needed(&self, program: &Program, schedule: &Schedule) -> u64 {
+        let layout = program.layout(self.row_alignment());
+        let fields = program.fields().map(|field| layout.bytes(field.components())).sum::<u64>();
+        fields + self.scratch_needed(program, schedule)
+    }
+
+    /// The bytes that stored stages take.
+    #[doc(hidden)]
+    fn scratch_needed(&self, _program: &Program, _schedule: &Schedule) -> u64 {
+        0
+    }
+
+    /// The multiple of bytes on which rows start.
+    #[doc(hidden)]
+    fn row_alignment(&self) -> usize;
+
+    /// Allocates a field of zeros.
+    #[doc(hidden)]
+    fn allocate(&self, layout: Layout, components: usize) -> Result<Box<dyn Storage>>;
+
+    /// Makes every kernel of a program ready to run.
+    #[doc(hidden)]
+    fn compile(&self, program: &Arc<Program>, schedule: &Schedule) -> Result<Box<dyn Executor>>;
+
+    /// Measures the limits of the roofline.
+    #[doc(hidden)]
+    fn roofline(&self, _precision: crate::Precision) -> Result<Option<Roofline>> {
+        Ok(None)
+    }
+}
+
+/// The memory of one field. Regions count from the first interior cell and lie within the layout's ghosts;
+/// host data is packed, component by component, with x fastest.
+#[doc(hidden)]
+pub trait Storage: Any + Send + Sync {
+    fn read(&self, components: Range<usize>, region: Region, data: &mut [u8]) -> Result<()>;
+
+    fn write(&mut self, components: Range<usize>, region: Region, data: &[u8]) -> Result<()>;
+
+    /// Takes a copy of the values as they are after the queued work, and returns the way to fetch it.
+    fn snapshot(&self, components: Range<usize>, region: Region) -> Result<Snapshot>;
+}
+
+#[doc(hidden)]
+pub type Snapshot = Box<dyn FnOnce(&mut [u8]) -> Result<()> + Send>;
+
+/// How the values of a reduction combine. Both ways are exact, so the order does not matter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fold {
+    /// The wrapping sum.
+    Add,
+    /// The greatest.
+    Max,
+}
+
+impl Fold {
+    /// Combines two values. Zero changes nothing under either fold.
+    pub fn apply(self, a: u64, b: u64) -> u64 {
+        match self {
+            Self::Add => a.wrapping_add(b),
+            Self::Max => a.max(b),
+        }
+    }
+}
+
+/// One kernel on one box. Only this crate makes launches, after checking that every access stays in bounds.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Launch {
+    pub kernel: Kernel,
+    pub region: Region,
+    /// For each of the kernel's fields, the position of its storage.
+    pub storages: Vec<usize>,
+    /// Where this launch's row begins in [`Batch::words`].
+    pub row: usize,
+}
+
+/// Launches to run in order, with the values that change between them.
+#[doc(hidden)]
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Batch {
+    pub launches: Vec<Launch>,
+    /// Rows of words, laid out as in [`row`].
+    pub words: Vec<u64>,
+}
+
+/// The places of the words that a launch reads.
+#[doc(hidden)]
+pub mod row {
+    /// The key of a failure of check 0 in the part's first cell; see [`fault_key`](super::fault_key).
+    pub const FAULT_BASE: usize = 0;
+    /// Three f64: the global index of the part's first cell.
+    pub const ORIGIN: usize = 1;
+    /// One f64 for each parameter.
+    pub const PARAMS: usize = 4;
+}
+
+/// A failed check is known by a key: launch, then global cell, then check. The least key is the first failure.
+/// Executors keep the greatest complement of a key, so that zero means none.
+#[doc(hidden)]
+pub mod fault_key {
+    pub const CHECK_BITS: u32 = 12;
+    pub const CELL_BITS: u32 = 40;
+    pub const LAUNCH_BITS: u32 = 11;
+}
+
+/// The compiled kernels of one program.
+#[doc(hidden)]
+pub trait Executor: Send {
+    /// Runs or queues a batch.
+    fn submit(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<()>;
+
+    /// Runs a batch of one reducing kernel, and returns its folds over the region.
+    fn reduce(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<Vec<u64>>;
+
+    /// Waits for the queued work, and takes the complement of the first failed check's key, or zero.
+    fn take_fault(&mut self) -> Result<u64>;
+
+    /// Compiles one kernel again, with other choices.
+    fn reschedule(&mut self, _kernel: Kernel, _choices: KernelSchedule, _math: Math) -> Result<()> {
+        Ok(())
+    }
+
+    /// The choices that the tuner may try for a kernel, one list for each thing that it varies.
+    fn candidates(&self, _kernel: Kernel) -> Vec<Vec<KernelSchedule>> {
+        Vec::new()
+    }
+
+    /// Compiles ahead, in parallel, what [`Executor::reschedule`] is about to be asked for.
+    fn prepare(&self, _kernel: Kernel, _choices: &[KernelSchedule], _math: Math) {}
+
+    /// Describes the passes that a kernel runs as: one, and one more for each level of stored stages.
+    fn passes(&self, kernel: Kernel) -> Vec<PassReport>;
+
+    /// Runs a batch of one kernel `repeats` times, and returns the mean seconds of each pass.
+    fn time(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage], repeats: usize) -> Result<Vec<f64>>;
+}
+
+/// What one compiled pass is and does.
+#[doc(hidden)]
+#[derive(Clone, Debug, Default)]
+pub struct PassReport {
+    pub name: String,
+    /// The choices in force.
+    pub schedule: KernelSchedule,
+    pub registers: Option<crate::device::Registers>,
+    /// Floating-point operations for each cell if every guard lets it through. A fused multiply-add is two.
+    pub operations: f64,
+    /// The same if no guard does.
+    pub unguarded_operations: f64,
+    /// Bytes for each cell if each array is read or written once.
+    pub bytes: usize,
+    /// The generated text and the extension of a file that holds it.
+    pub source: Option<(String, &'static str)>,
+}
+
+/// The measured limits of a processor.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Roofline {
+    /// Bytes read and written each second by a large copy.
+    pub bytes_per_second: f64,
+    /// Operations each second by fused multiply-adds, each of which is two.
+    pub operations_per_second: f64,
+}

@@ -1,0 +1,273 @@
+//! A model as data: its fields, kernels, halo fills and reductions.
+
+mod boundary;
+mod field;
+mod footprint;
+mod kernel;
+mod reduction;
+mod stage;
+
+use std::array::from_fn;
+
+pub use boundary::{Boundary, Ghost, GhostRule};
+pub use field::Field;
+#[doc(hidden)]
+pub use footprint::{Footprint, Reach};
+pub use kernel::{Kernel, KernelBuilder};
+#[doc(hidden)]
+pub use kernel::{KernelDefinition, Role, Store};
+pub(crate) use reduction::ReductionDefinition;
+pub use reduction::{Reduce, Reduction};
+pub use stage::Stage;
+#[doc(hidden)]
+pub use stage::{Inliner, stages_read};
+
+use crate::{Error, Grid, Layout, Param, Precision, Region, Result};
+
+/// A handle to the filling of one field's ghost cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fill(pub(crate) usize);
+
+/// One thing that a [`Simulation`](crate::Simulation) does. A step is a list of these.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Action {
+    /// Runs a kernel on every cell.
+    Launch(Kernel),
+    /// Fills a field's ghosts, from its boundary conditions and from other ranks.
+    Fill(Fill),
+    /// Exchanges the memory of a field and its twin, ghosts included.
+    Swap(Field, Field),
+    /// Gives a parameter a new value.
+    Set(Param, f64),
+}
+
+struct FieldDefinition {
+    field: Field,
+    name: String,
+    component_names: Vec<String>,
+}
+
+pub(crate) struct FillDefinition {
+    pub field: Field,
+    pub width: [usize; 3],
+    pub corners: bool,
+    pub periodic: [bool; 3],
+    pub kernels: Vec<Kernel>,
+}
+
+/// Everything that a model can ask of a backend. It holds no values, so it is cheap on any size of grid.
+pub struct Program {
+    grid: Grid,
+    precision: Precision,
+    halo: [usize; 3],
+    fields: Vec<FieldDefinition>,
+    kernels: Vec<KernelDefinition>,
+    pub(crate) params: usize,
+    pub(crate) fills: Vec<FillDefinition>,
+    pub(crate) reductions: Vec<ReductionDefinition>,
+}
+
+impl Program {
+    /// The most ghost layers that a program may need.
+    pub const MAX_HALO: usize = 64;
+
+    /// Starts a program on a grid, or on this process's part of one.
+    pub fn builder(grid: Grid, precision: Precision) -> ProgramBuilder {
+        let (fields, kernels, fills, reductions) = Default::default();
+        let program =
+            Self { grid, precision, halo: [0; 3], fields, kernels, params: Param::BUILT_IN, fills, reductions };
+        ProgramBuilder { program, boundaries: Vec::new() }
+    }
+
+    /// The grid.
+    pub fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    /// The format of every field.
+    pub fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    /// The ghost layers that every field has room for.
+    pub fn halo(&self) -> [usize; 3] {
+        self.halo
+    }
+
+    /// Every field, twins included.
+    pub fn fields(&self) -> impl Iterator<Item = Field> + '_ {
+        self.fields.iter().map(|definition| definition.field)
+    }
+
+    /// The names of a field's components.
+    pub fn component_names(&self, field: Field) -> &[String] {
+        &self.fields[field.index].component_names
+    }
+
+    #[doc(hidden)]
+    pub fn layout(&self, alignment: usize) -> Layout {
+        Layout::new(self.grid.part().size(), self.halo, self.precision, alignment)
+    }
+
+    #[doc(hidden)]
+    pub fn kernels(&self) -> impl Iterator<Item = (Kernel, &KernelDefinition)> {
+        self.kernels.iter().enumerate().map(|(index, definition)| (Kernel(index), definition))
+    }
+
+    #[doc(hidden)]
+    pub fn kernel(&self, kernel: Kernel) -> &KernelDefinition {
+        &self.kernels[kernel.0]
+    }
+
+    /// The cells, counted from the part's first, on which a kernel runs.
+    #[doc(hidden)]
+    pub fn region(&self, kernel: Kernel) -> Region {
+        let kernel = self.kernel(kernel);
+        let region = Region::of_size(self.grid.part().size()).grown(kernel.margin);
+        if let Role::Ghosts { axis } = kernel.role { region.with_range(axis, 0..1) } else { region }
+    }
+}
+
+/// Records a [`Program`].
+pub struct ProgramBuilder {
+    program: Program,
+    boundaries: Vec<(Field, Boundary)>,
+}
+
+impl ProgramBuilder {
+    /// The grid.
+    pub fn grid(&self) -> &Grid {
+        &self.program.grid
+    }
+
+    /// The format of every field.
+    pub fn precision(&self) -> Precision {
+        self.program.precision
+    }
+
+    /// The names of a field's components.
+    pub fn component_names(&self, field: Field) -> &[String] {
+        self.program.component_names(field)
+    }
+
+    /// Adds a field of zeros, with one component for each name. Messages use those names.
+    pub fn field(&mut self, name: &str, components: impl IntoIterator<Item = impl Into<String>>) -> Field {
+        let component_names: Vec<String> = components.into_iter().map(Into::into).collect();
+        let index = self.program.fields.len();
+        let field = Field { index, family: index, components: component_names.len(), precision: self.precision() };
+        self.program.fields.push(FieldDefinition { field, name: name.into(), component_names });
+        field
+    }
+
+    /// Adds a field like another, with which it can be swapped.
+    pub fn twin(&mut self, field: Field) -> Field {
+        let FieldDefinition { name, component_names, .. } = &self.program.fields[field.index];
+        let twin = Field { index: self.program.fields.len(), ..field };
+        self.program.fields.push(FieldDefinition {
+            field: twin,
+            name: name.clone(),
+            component_names: component_names.clone(),
+        });
+        twin
+    }
+
+    /// Adds a parameter, which is zero until it is set.
+    pub fn param(&mut self) -> Param {
+        self.program.params += 1;
+        Param(self.program.params - 1)
+    }
+
+    /// Starts a kernel. Reports and schedules know it by its name, which never reaches generated source.
+    pub fn kernel(&mut self, name: &str) -> KernelBuilder<'_> {
+        KernelBuilder::new(self, name)
+    }
+
+    /// Adds a way to fill a field's ghosts, as deep as any kernel reads it or its twins.
+    pub fn fill(&mut self, field: Field, boundary: &Boundary) -> Fill {
+        self.boundaries.push((field, boundary.clone()));
+        Fill(self.boundaries.len() - 1)
+    }
+
+    /// Adds reductions that are computed together.
+    pub fn reduction(&mut self, name: &str, items: &[Reduce]) -> Reduction {
+        let definition = ReductionDefinition::new(self, name, items);
+        self.program.reductions.push(definition);
+        Reduction(self.program.reductions.len() - 1)
+    }
+
+    /// Gives every field room for at least these ghost layers, for values that the host writes there.
+    pub fn reserve_halo(&mut self, layers: [usize; 3]) {
+        self.program.halo = from_fn(|axis| self.program.halo[axis].max(layers[axis]));
+    }
+
+    fn add_kernel(&mut self, definition: KernelDefinition) -> Kernel {
+        if !matches!(definition.role, Role::Ghosts { .. }) {
+            let width = definition.footprint.reach().width();
+            self.reserve_halo(from_fn(|axis| width[axis] + definition.margin[axis]));
+        }
+        self.program.kernels.push(definition);
+        Kernel(self.program.kernels.len() - 1)
+    }
+
+    /// Infers the halos and makes the kernels that fill them.
+    ///
+    /// It fails if the halo exceeds [`Program::MAX_HALO`], or is thicker than a rank's part.
+    pub fn finish(mut self) -> Result<Program> {
+        self.check_halo()?;
+        let demands: Vec<_> = self.boundaries.iter().map(|&(field, _)| self.ghosts_read(field)).collect();
+        for ((field, boundary), (width, corners)) in std::mem::take(&mut self.boundaries).into_iter().zip(demands) {
+            let kernels = boundary.kernels(&self.program.fields[field.index].name, self.grid(), field, width, corners);
+            let kernels = kernels.into_iter().map(|kernel| self.add_kernel(kernel)).collect();
+            self.program.fills.push(FillDefinition {
+                field,
+                width,
+                corners,
+                periodic: boundary.periodic_axes(),
+                kernels,
+            });
+        }
+        let program = self.program;
+        let padded = Region::of_size(program.grid.part().size()).grown(program.halo);
+        for (kernel, definition) in program.kernels() {
+            // Generated code has no bounds checks, so this is what keeps it inside its arrays.
+            let touched = definition.footprint.reach().around(program.region(kernel));
+            assert!(padded.contains(&touched), "kernel `{}` reads beyond the halo", definition.name);
+        }
+        Ok(program)
+    }
+
+    /// How deep kernels read the ghosts of a field or its twins, and whether they read edges and corners.
+    fn ghosts_read(&self, field: Field) -> ([usize; 3], bool) {
+        let (mut width, mut corners) = ([0; 3], false);
+        for kernel in &self.program.kernels {
+            for (_, reach) in kernel.footprint.fields.iter().filter(|(read, _)| read.family == field.family) {
+                width = from_fn(|axis| width[axis].max(reach.width()[axis] + kernel.margin[axis]));
+                corners |= reach.diagonal || kernel.margin != [0; 3];
+            }
+        }
+        (width, corners)
+    }
+
+    fn check_halo(&self) -> Result<()> {
+        let Program { grid, halo, .. } = &self.program;
+        for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
+            let (parts, thinnest) = (grid.parts()[axis], grid.cells()[axis] / grid.parts()[axis]);
+            if halo[axis] > Program::MAX_HALO {
+                let reason = format!(
+                    "the stencils reach {} cells along {name}, and the limit is {}",
+                    halo[axis],
+                    Program::MAX_HALO
+                );
+                return Err(Error::Invalid(reason));
+            }
+            if parts > 1 && thinnest < halo[axis] {
+                return Err(Error::Invalid(format!(
+                    "{parts} ranks along {name} leave a part of {thinnest} cells, which is thinner than its halo of {}",
+                    halo[axis]
+                )));
+            }
+        }
+        Ok(())
+    }
+}

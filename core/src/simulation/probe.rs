@@ -1,0 +1,58 @@
+//! Lets the benchmark and the tuner stop at each kernel of a real step, where its inputs are the real ones.
+
+use super::Simulation;
+use crate::backend::Executor;
+use crate::program::Role;
+use crate::{Kernel, Program, Result};
+
+pub(super) type Hook = Box<dyn FnMut(&mut Probe<'_>) -> Result<()>>;
+
+/// A simulation that is about to launch a kernel of its time step.
+#[doc(hidden)]
+pub struct Probe<'a> {
+    simulation: &'a mut Simulation,
+    kernel: Kernel,
+}
+
+impl Probe<'_> {
+    pub fn kernel(&self) -> Kernel {
+        self.kernel
+    }
+
+    pub fn program(&self) -> &Program {
+        self.simulation.program()
+    }
+
+    pub fn executor(&mut self) -> &mut dyn Executor {
+        &mut *self.simulation.queue.executor
+    }
+
+    /// The mean seconds of each of the kernel's passes. A kernel that updates a field in place spoils the state.
+    pub fn time(&mut self, repeats: usize) -> Result<Vec<f64>> {
+        let storages = self.simulation.storages_of(self.kernel);
+        self.simulation.queue.time(self.kernel, storages, repeats)
+    }
+
+    pub fn simulation(&mut self) -> &mut Simulation {
+        self.simulation
+    }
+}
+
+impl Simulation {
+    /// Has `hook` called before each launch of a kernel of the time step, or no longer.
+    #[doc(hidden)]
+    pub fn set_probe(&mut self, hook: Option<Hook>) {
+        self.probe = hook;
+    }
+
+    pub(super) fn run_probe(&mut self, kernel: Kernel) -> Result<()> {
+        let Some(mut hook) = self.probe.take_if(|_| self.program.kernel(kernel).role == Role::Step) else {
+            return Ok(());
+        };
+        self.complete_fills()?;
+        self.queue.submit()?;
+        let outcome = hook(&mut Probe { simulation: self, kernel });
+        self.probe = Some(hook);
+        outcome
+    }
+}

@@ -1,0 +1,141 @@
+//! Gathers launches into batches, so that a backend can keep its threads busy or replay a graph.
+
+use std::sync::Arc;
+
+use crate::backend::{Batch, Executor, Launch, Storage, fault_key, row};
+use crate::{Kernel, Param, Program, Region, Result};
+
+/// Enough launches that starting a batch costs little beside them.
+const BATCH_LAUNCHES: usize = 128;
+
+/// A launch of a kernel that has checks.
+#[derive(Clone, Copy)]
+pub(super) struct Watched {
+    pub kernel: Kernel,
+    pub step: u64,
+    pub time: f64,
+}
+
+pub(super) struct Queue {
+    program: Arc<Program>,
+    pub executor: Box<dyn Executor>,
+    storages: Vec<Box<dyn Storage>>,
+    batch: Batch,
+    params: Vec<f64>,
+    /// Where the batch holds the present parameters, if it does.
+    row: Option<usize>,
+    /// The launches that a fault's key can name.
+    watched: Vec<Watched>,
+}
+
+impl Queue {
+    pub fn new(program: Arc<Program>, executor: Box<dyn Executor>, storages: Vec<Box<dyn Storage>>) -> Self {
+        let params = vec![0.0; program.params];
+        Self { program, executor, storages, batch: Batch::default(), params, row: None, watched: Vec::new() }
+    }
+
+    pub fn params(&self) -> &[f64] {
+        &self.params
+    }
+
+    pub fn set(&mut self, param: Param, value: f64) {
+        self.params[param.0] = value;
+        self.row = None;
+    }
+
+    /// Runs `work` with other parameters in force.
+    pub fn with_params(&mut self, params: &mut Vec<f64>, work: impl FnOnce(&mut Self)) {
+        std::mem::swap(&mut self.params, params);
+        self.row = None;
+        work(self);
+        std::mem::swap(&mut self.params, params);
+        self.row = None;
+    }
+
+    /// Gives the launches that follow a number of their own in fault keys.
+    pub fn watch(&mut self, kernel: Kernel) {
+        self.watched.push(Watched {
+            kernel,
+            step: self.params[Param::STEP.0] as u64,
+            time: self.params[Param::TIME.0],
+        });
+        self.row = None;
+    }
+
+    pub fn is_watching_too_many(&self) -> bool {
+        self.watched.len() == 1 << fault_key::LAUNCH_BITS
+    }
+
+    /// The complement of this rank's first fault key, and the launches that it may refer to.
+    pub fn take_fault(&mut self) -> Result<(u64, Vec<Watched>)> {
+        self.submit()?;
+        Ok((self.executor.take_fault()?, std::mem::take(&mut self.watched)))
+    }
+
+    pub fn push(&mut self, kernel: Kernel, region: Region, storages: Vec<usize>) {
+        if region.is_empty() {
+            return;
+        }
+        let row = self.row.unwrap_or_else(|| self.push_row());
+        self.row = Some(row);
+        self.batch.launches.push(Launch { kernel, region, storages, row });
+    }
+
+    fn push_row(&mut self) -> usize {
+        let (grid, start) = (self.program.grid(), self.batch.words.len());
+        let (origin, cells) = (grid.part().lower, grid.cells());
+        let first_cell = (0..3).rev().fold(0, |number, axis| number * cells[axis] as u64 + origin[axis] as u64);
+        let launch = self.watched.len().saturating_sub(1) as u64;
+        self.batch.words.push((launch << fault_key::CELL_BITS | first_cell) << fault_key::CHECK_BITS);
+        self.batch.words.extend(origin.map(|index| (index as f64).to_bits()));
+        debug_assert_eq!(self.batch.words.len(), start + row::PARAMS);
+        self.batch.words.extend(self.params.iter().map(|value| value.to_bits()));
+        start
+    }
+
+    pub fn submit_if_long(&mut self) -> Result<()> {
+        if self.batch.launches.len() >= BATCH_LAUNCHES { self.submit() } else { Ok(()) }
+    }
+
+    pub fn submit(&mut self) -> Result<()> {
+        if self.batch.launches.is_empty() {
+            Ok(())
+        } else {
+            self.hand_over(|executor, batch, storages| executor.submit(batch, storages))
+        }
+    }
+
+    pub fn reduce(&mut self, kernel: Kernel, region: Region, storages: Vec<usize>) -> Result<Vec<u64>> {
+        self.submit()?;
+        let folds = self.program.kernel(kernel).folds.len();
+        if region.is_empty() || folds == 0 {
+            return Ok(vec![0; folds]);
+        }
+        self.push(kernel, region, storages);
+        self.hand_over(|executor, batch, storages| executor.reduce(batch, storages))
+    }
+
+    pub fn time(&mut self, kernel: Kernel, storages: Vec<usize>, repeats: usize) -> Result<Vec<f64>> {
+        self.submit()?;
+        self.push(kernel, self.program.region(kernel), storages);
+        self.hand_over(|executor, batch, storages| executor.time(batch, storages, repeats))
+    }
+
+    /// A storage, with all the queued work ahead of whatever is done to it next.
+    pub fn storage(&mut self, place: usize) -> Result<&mut dyn Storage> {
+        self.submit()?;
+        Ok(&mut *self.storages[place])
+    }
+
+    fn hand_over<T>(
+        &mut self,
+        work: impl FnOnce(&mut dyn Executor, &Batch, &mut [&mut dyn Storage]) -> Result<T>,
+    ) -> Result<T> {
+        let mut storages: Vec<&mut dyn Storage> = self.storages.iter_mut().map(|storage| &mut **storage).collect();
+        let result = work(&mut *self.executor, &self.batch, &mut storages);
+        self.batch.launches.clear();
+        self.batch.words.clear();
+        self.row = None;
+        result
+    }
+}

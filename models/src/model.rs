@@ -1,0 +1,69 @@
+//! What the driver needs of a grid model.
+
+use std::sync::Arc;
+
+use sim_core::{Field, Program, Result, Simulation};
+
+/// One scalar that a model can write.
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    /// Its name in the output.
+    pub name: String,
+    /// Its units, or `"1"`.
+    pub units: String,
+    /// The field that holds it: at any time if it is state, and else after [`Model::derive`].
+    pub field: Field,
+    /// Its component of that field.
+    pub component: usize,
+    /// Whether a restart needs it, and `initial.file` gives it.
+    pub is_state: bool,
+}
+
+/// Physics on a grid. The driver owns the clock, and sets `Param::STEP`, `TIME` and `DT` before each call.
+pub trait Model {
+    /// The fields and kernels.
+    fn program(&self) -> Arc<Program>;
+
+    /// What it can write.
+    fn datasets(&self) -> Vec<Dataset>;
+
+    /// The names of the values of [`Model::diagnostics`].
+    fn diagnostic_names(&self) -> Vec<String>;
+
+    /// Fills the fields that never change, such as metrics. It is called first, on a fresh start and on a restart.
+    fn set_up(&mut self, _simulation: &mut Simulation) -> Result<()> {
+        Ok(())
+    }
+
+    /// Sets the state from the config. It is not called if a file or a frame gives the state.
+    fn initialize(&mut self, simulation: &mut Simulation) -> Result<()>;
+
+    /// Checks the state, wherever it came from, and fills its ghosts.
+    fn begin(&mut self, simulation: &mut Simulation) -> Result<()>;
+
+    /// The longest step that the CFL number allows in the present state, if the model has such a limit.
+    fn cfl_step(&mut self, _simulation: &mut Simulation, _cfl: f64) -> Result<Option<f64>> {
+        Ok(None)
+    }
+
+    /// Takes one step, and returns its length, which is below `dt` only if `may_shorten` allows a retry.
+    ///
+    /// It should only queue work: the driver takes the simulation's fault now and then, and before each frame.
+    fn step(&mut self, simulation: &mut Simulation, dt: f64, may_shorten: bool) -> Result<f64>;
+
+    /// Computes the datasets that are not state, into fields that are idle between steps.
+    fn derive(&mut self, _simulation: &mut Simulation) -> Result<()> {
+        Ok(())
+    }
+
+    /// The present values of its diagnostics.
+    fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>>;
+
+    /// How many cells the grid has moved along its last axis, if it has a moving window.
+    fn window_offset(&self) -> Option<u64> {
+        None
+    }
+
+    /// Restores [`Model::window_offset`], before [`Model::begin`].
+    fn set_window_offset(&mut self, _cells: u64) {}
+}
