@@ -1,0 +1,123 @@
+//! A scenario file with its overrides.
+
+use std::io::Read as _;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::language::{Definitions, Scope, Vocabulary};
+use crate::place::Origin;
+use crate::{All, Difference, Error, Formula, Mistakes, Place, Read, Result, Schema, Value};
+use crate::{overrides, resolve, unknown_keys};
+
+/// Largest config file, in bytes.
+const MAX_FILE_BYTES: usize = 2 << 20;
+
+/// A scenario file that is valid TOML, with `--set` applied.
+#[derive(Debug)]
+pub struct Config {
+    root: Value,
+    path: PathBuf,
+    definitions: Arc<Definitions>,
+    /// Remembers the constants evaluated so far, since many keys may use the same ones.
+    constants: Mutex<Scope>,
+}
+
+impl Config {
+    /// Reads a file and applies `overrides`, each `KEY=VALUE`.
+    pub fn load(path: impl AsRef<Path>, overrides: &[String]) -> Result<Self> {
+        let path = path.as_ref();
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|cause| Error::new(format!("cannot read the config {}: {cause}", path.display())))?;
+        Self::parse(&decode(&bytes, path)?, path, overrides)
+    }
+
+    /// Like [`load`](Self::load), for a text that stands in for the file at `path`.
+    pub fn parse(text: &str, path: impl AsRef<Path>, overrides: &[String]) -> Result<Self> {
+        let path = path.as_ref();
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let mut root = Value::parse_document(&Place::whole(Origin::File(path.display().to_string()), text))?;
+        Mistakes::collect(overrides.iter().enumerate().map(|(n, option)| overrides::apply(&mut root, n, option)))?;
+        let path = std::path::absolute(path)
+            .map_err(|cause| Error::new(format!("cannot locate the config {}: {cause}", path.display())))?;
+        let definitions = Arc::new(Definitions::read(root.get("define")));
+        let constants = Mutex::new(Scope::over(definitions.clone(), Vocabulary::default()));
+        Ok(Self { root, path, definitions, constants })
+    }
+
+    /// The absolute path of the file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Reads the top-level keys that the section `T` declares, and leaves the others alone.
+    pub fn read<T: Read>(&self) -> Result<T> {
+        T::read(&self.root, self)
+    }
+
+    /// Refuses every key that `schema` lacks, at any depth, and every malformed entry of `[define]`.
+    pub fn check(&self, schema: &Schema) -> Result<()> {
+        let keys = unknown_keys::check(&self.root, &Schema::merge([Definitions::schema(), schema.clone()]));
+        (keys, self.definitions.check()).all().map(drop)
+    }
+
+    /// A mistake at a dotted key such as `time.dt`, or at its table if the key is absent.
+    pub fn error_at(&self, key: &str, cause: impl Into<String>) -> Error {
+        let mut value = &self.root;
+        for part in key.split('.') {
+            let Some(inner) = value.get(part) else { break };
+            value = inner;
+        }
+        value.place.error(cause)
+    }
+
+    /// The config as TOML that runs from any folder: overrides applied, defaults filled in, numeric keys evaluated
+    /// and paths absolute.
+    pub fn resolved(&self, schema: &Schema) -> String {
+        resolve::document(&self.root, schema, self).to_string()
+    }
+
+    /// The keys whose resolved values differ from those of `earlier`.
+    ///
+    /// A definition that only numeric keys use shows as a difference in those keys, not as one of its own.
+    pub fn differences(&self, earlier: &Self, schema: &Schema) -> Vec<Difference> {
+        let [before, after] = [earlier, self].map(|config| resolve::essentials(&config.root, schema, config));
+        resolve::differences(&before, &after)
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    pub(crate) fn definitions(&self) -> &Arc<Definitions> {
+        &self.definitions
+    }
+
+    pub(crate) fn constant(&self, formula: &Formula) -> Result<f64> {
+        self.constants.lock().unwrap_or_else(PoisonError::into_inner).constant(formula)
+    }
+}
+
+/// Accepts UTF-8, and the UTF-16 that some Windows tools write.
+fn decode(bytes: &[u8], path: &Path) -> Result<String> {
+    let refusal = |cause: &str| Error::new(format!("the config {} {cause}", path.display()));
+    if bytes.starts_with(b"\x89HDF") {
+        return Err(refusal("is an HDF5 file, not a TOML file"));
+    }
+    if bytes.len() > MAX_FILE_BYTES {
+        return Err(refusal(&format!("is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16(&units).map_err(|_| refusal("is not valid UTF-16").help("save it as UTF-8"))
+    };
+    match bytes {
+        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
+        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
+        _ => std::str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
+            let line = bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1;
+            refusal(&format!("is not UTF-8 text, from line {line} on")).help("save it as UTF-8")
+        }),
+    }
+}

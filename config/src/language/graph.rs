@@ -1,0 +1,268 @@
+//! Scalar expressions with their names resolved, interned so that repeats are shared.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::BitOr;
+
+use super::operations::{Binary, Unary};
+
+/// An expression in a [`Graph`]. Its operands are smaller than it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Term(usize);
+
+/// What a [`Term`] is. A condition is a number: 1 or 0 as a result, and anything but 0 is true.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Node {
+    /// The bits of an `f64`.
+    Constant(u64),
+    /// The position along an axis.
+    Coordinate(usize),
+    /// The time.
+    Time,
+    /// The vocabulary's field of this index.
+    Field(usize),
+    /// A draw from the stream of this number.
+    Random(Distribution, u32),
+    /// A function of one value.
+    Unary(Unary, Term),
+    /// A function of two values.
+    Binary(Binary, Term, Term),
+    /// `if(condition, a, b)`.
+    Select(Term, Term, Term),
+    /// The finite difference along an axis.
+    Derivative(usize, Term),
+    /// The same for a flux, which a closed boundary stops.
+    Divergence(usize, Term),
+    /// A velocity times the upwind derivative of the last term along an axis.
+    Advection(usize, Term, Term),
+    /// The term itself, with a role that matters at boundaries.
+    Marked(Mark, Term),
+    /// One number for the whole grid.
+    Reduce(Reduction, Term),
+}
+
+/// What a random draw follows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Distribution {
+    /// Uniform between 0 and 1.
+    Uniform,
+    /// Normal, with mean 0 and variance 1.
+    Normal,
+    /// Normal, with variance 1 / (time step × cell volume).
+    White,
+}
+
+/// The role of a [`Node::Marked`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Mark {
+    /// The right-hand side of the field of this index.
+    Rate(usize),
+    /// The vocabulary's bounded definition of this index.
+    Bounded(usize),
+}
+
+/// How the cells' values become one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reduction {
+    /// The sum, weighted by the cells' volumes.
+    Integral,
+    /// The integral over the domain's volume.
+    Mean,
+    /// The least value.
+    Min,
+    /// The greatest value.
+    Max,
+}
+
+/// A set of the kinds of things that a term depends on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Uses(u8);
+
+impl Uses {
+    /// Only constants.
+    pub const NOTHING: Self = Self(0);
+    /// The coordinates.
+    pub const SPACE: Self = Self(1);
+    /// The time.
+    pub const TIME: Self = Self(2);
+    /// The model's fields.
+    pub const FIELDS: Self = Self(4);
+    /// Random draws.
+    pub const RANDOM: Self = Self(8);
+    /// Neighbouring cells.
+    pub const STENCILS: Self = Self(16);
+    /// Reductions over the grid. What stands inside one does not count.
+    pub const REDUCTIONS: Self = Self(32);
+    /// The length of the time step, through white noise.
+    pub const STEP: Self = Self(64);
+    /// All that may differ from cell to cell.
+    pub const CELL: Self = Self(1 | 4 | 8 | 16);
+
+    /// Whether the two sets share a member.
+    pub fn any(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl BitOr for Uses {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl Node {
+    /// The terms that it is made of.
+    pub fn operands(self) -> impl Iterator<Item = Term> {
+        let operands = match self {
+            Self::Constant(_) | Self::Coordinate(_) | Self::Time | Self::Field(_) | Self::Random(..) => [None; 3],
+            Self::Unary(_, a) | Self::Derivative(_, a) | Self::Divergence(_, a) => [Some(a), None, None],
+            Self::Marked(_, a) | Self::Reduce(_, a) => [Some(a), None, None],
+            Self::Binary(_, a, b) | Self::Advection(_, a, b) => [Some(a), Some(b), None],
+            Self::Select(a, b, c) => [Some(a), Some(b), Some(c)],
+        };
+        operands.into_iter().flatten()
+    }
+
+    /// Whether it reads its operand in neighbouring cells.
+    pub fn is_stencil(self) -> bool {
+        matches!(self, Self::Derivative(..) | Self::Divergence(..) | Self::Advection(..))
+    }
+
+    /// Whether it is a plain function of its operands, at one place.
+    pub fn is_pointwise(self) -> bool {
+        matches!(self, Self::Unary(..) | Self::Binary(..) | Self::Select(..))
+    }
+}
+
+#[derive(Debug, Clone)]
+struct Entry {
+    node: Node,
+    uses: Uses,
+    /// How many stencils and marks stand inside each other.
+    nesting: usize,
+}
+
+/// Holds terms. Adding one folds constants and drops neutral operands.
+#[derive(Debug, Clone, Default)]
+pub struct Graph {
+    entries: Vec<Entry>,
+    index: HashMap<Node, Term>,
+}
+
+impl Graph {
+    /// What `term` is.
+    pub fn node(&self, term: Term) -> Node {
+        self.entries[term.0].node
+    }
+
+    /// What `term` depends on.
+    pub fn uses(&self, term: Term) -> Uses {
+        self.entries[term.0].uses
+    }
+
+    /// The value of `term`, if it is a constant.
+    pub fn as_constant(&self, term: Term) -> Option<f64> {
+        if let Node::Constant(bits) = self.node(term) { Some(f64::from_bits(bits)) } else { None }
+    }
+
+    /// `root` and all that it is made of, operands first. The operands of a term that fails `enter` are left out.
+    pub fn ordered(&self, root: Term, mut enter: impl FnMut(Term) -> bool) -> Vec<Term> {
+        let mut seen = HashSet::new();
+        let mut ordered = Vec::new();
+        let mut pending = vec![(root, false)];
+        while let Some((term, operands_done)) = pending.pop() {
+            if operands_done {
+                ordered.push(term);
+            } else if seen.insert(term) {
+                pending.push((term, true));
+                if enter(term) {
+                    let first = pending.len();
+                    pending.extend(self.node(term).operands().map(|operand| (operand, false)));
+                    pending[first..].reverse();
+                }
+            }
+        }
+        ordered
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub(super) fn nesting(&self, term: Term) -> usize {
+        self.entries[term.0].nesting
+    }
+
+    pub(super) fn constant(&mut self, value: f64) -> Term {
+        self.intern(Node::Constant(value.to_bits()))
+    }
+
+    pub(super) fn unary(&mut self, operator: Unary, a: Term) -> Term {
+        match (operator, self.node(a)) {
+            (_, Node::Constant(bits)) => self.constant(operator.fold(f64::from_bits(bits))),
+            (Unary::Negate, Node::Unary(Unary::Negate, inner)) => inner,
+            _ => self.intern(Node::Unary(operator, a)),
+        }
+    }
+
+    pub(super) fn binary(&mut self, operator: Binary, a: Term, b: Term) -> Term {
+        use Binary::{Add, Divide, Multiply, Power, Subtract};
+        match (operator, self.as_constant(a), self.as_constant(b)) {
+            (_, Some(a), Some(b)) => self.constant(operator.fold(a, b)),
+            (Add | Subtract, _, Some(0.0)) | (Multiply | Divide | Power, _, Some(1.0)) => a,
+            (Add, Some(0.0), _) | (Multiply, Some(1.0), _) => b,
+            (Multiply | Divide, Some(0.0), _) | (Multiply, _, Some(0.0)) => self.constant(0.0),
+            (Subtract, Some(0.0), _) | (Multiply, Some(-1.0), _) => self.unary(Unary::Negate, b),
+            (Multiply, _, Some(-1.0)) => self.unary(Unary::Negate, a),
+            (Power, _, Some(0.0)) => self.constant(1.0),
+            (Power, _, Some(0.5)) => self.unary(Unary::Sqrt, a),
+            _ => self.intern(Node::Binary(operator, a, b)),
+        }
+    }
+
+    pub(super) fn add(&mut self, node: Node) -> Term {
+        match node {
+            Node::Unary(operator, a) => self.unary(operator, a),
+            Node::Binary(operator, a, b) => self.binary(operator, a, b),
+            Node::Select(_, a, b) if a == b => a,
+            Node::Select(condition, a, b) if let Some(truth) = self.as_constant(condition) => {
+                if truth != 0.0 {
+                    a
+                } else {
+                    b
+                }
+            }
+            Node::Advection(_, velocity, _) if self.as_constant(velocity) == Some(0.0) => velocity,
+            Node::Derivative(_, a) | Node::Divergence(_, a) | Node::Advection(_, _, a)
+                if !self.uses(a).any(Uses::CELL) =>
+            {
+                self.constant(0.0)
+            }
+            _ => self.intern(node),
+        }
+    }
+
+    fn intern(&mut self, node: Node) -> Term {
+        if let Some(&term) = self.index.get(&node) {
+            return term;
+        }
+        let inherited = node.operands().fold(Uses::NOTHING, |uses, operand| uses | self.uses(operand));
+        let uses = match node {
+            Node::Coordinate(_) => Uses::SPACE,
+            Node::Time => Uses::TIME,
+            Node::Field(_) => Uses::FIELDS,
+            Node::Random(Distribution::White, _) => Uses::RANDOM | Uses::STEP,
+            Node::Random(..) => Uses::RANDOM,
+            Node::Reduce(..) => Uses::REDUCTIONS,
+            _ if node.is_stencil() => inherited | Uses::STENCILS,
+            _ => inherited,
+        };
+        let below = node.operands().map(|operand| self.nesting(operand)).max().unwrap_or(0);
+        let nesting = below + usize::from(node.is_stencil() || matches!(node, Node::Marked(..)));
+        let term = Term(self.entries.len());
+        self.entries.push(Entry { node, uses, nesting });
+        self.index.insert(node, term);
+        term
+    }
+}
