@@ -1,0 +1,47 @@
+//! Files that appear whole or not at all.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::error::{InFile, Result};
+
+pub const DRAFT_SUFFIX: &str = ".sim-tmp";
+
+/// A file being written beside its final place. It is removed unless it is published.
+pub struct Draft {
+    pub path: PathBuf,
+    pub target: PathBuf,
+}
+
+impl Draft {
+    pub fn of(target: &Path) -> Self {
+        let mut path = target.as_os_str().to_owned();
+        path.push(DRAFT_SUFFIX);
+        Self { path: path.into(), target: target.into() }
+    }
+
+    /// Gives the file its name once its content is on the disk.
+    pub fn publish(self) -> Result<()> {
+        File::open(&self.path).and_then(|file| file.sync_all()).writing(&self.target)?;
+        fs::rename(&self.path, &self.target).writing(&self.target)?;
+        // This makes the new name outlast a power cut. Not every file system can sync a folder.
+        if let Some(Ok(folder)) = self.target.parent().map(File::open) {
+            let _ = folder.sync_all();
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+pub fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        other => other.writing(path),
+    }
+}

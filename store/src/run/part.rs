@@ -1,0 +1,69 @@
+//! Writing one rank's part of a frame or checkpoint.
+
+use std::fs;
+use std::path::Path;
+
+use sim_core::Region;
+
+use super::seal::{SEAL_BYTES, seal};
+use super::{FRAMES_FOLDER, Header};
+use crate::error::InFile;
+use crate::{Layout, Number, Result, Writer};
+
+/// The file of one rank's part. It takes the state, and for a frame also the fields that it shows.
+pub struct PartWriter<'a> {
+    file: Writer,
+    layout: &'a Layout,
+    part: Region,
+}
+
+impl<'a> PartWriter<'a> {
+    /// Starts it in a run's folder.
+    pub fn create(folder: &Path, layout: &'a Layout, header: &Header, rank: usize) -> Result<Self> {
+        let frames = folder.join(FRAMES_FOLDER);
+        fs::create_dir_all(&frames).writing(&frames)?;
+        let file = Writer::reserving(&folder.join(part_file(&header.stem(), rank)), SEAL_BYTES)?;
+        let part = header.parts[rank];
+        // These tell this part from one that an interrupted run left under the same name.
+        file.set_number("/", "step", header.moment.step)?;
+        file.set_number("/", "time", header.moment.time)?;
+        file.set_numbers("/", "part", &[part.lower, part.upper].concat())?;
+        if rank == 0 {
+            layout.write(&file)?;
+            header.write(&file, &layout.diagnostics)?;
+        }
+        Ok(Self { file, layout, part })
+    }
+
+    /// Writes the part's cells of a field.
+    pub fn field<T: Number>(&self, name: &str, values: &[T]) -> Result<()> {
+        self.file.write(name, &self.layout.shape(&self.part, None), values)
+    }
+
+    /// Writes each coordinate of the part's [`Layout::nodes`], as the first frame of a curvilinear run must.
+    pub fn mesh(&self, coordinates: &[Vec<f64>]) -> Result<()> {
+        let shape = self.layout.shape(&self.layout.nodes(&self.part), None);
+        let datasets = self.layout.mesh_datasets();
+        datasets.iter().zip(coordinates).try_for_each(|(name, values)| self.file.write(name, &shape, values))
+    }
+
+    /// Seals the file and gives it its name.
+    pub fn finish(self) -> Result<()> {
+        let draft = self.file.close()?;
+        seal(&draft.path).writing(&draft.target)?;
+        draft.publish()
+    }
+}
+
+/// A part's path from the run's folder.
+pub(super) fn part_file(stem: &str, rank: usize) -> String {
+    format!("{FRAMES_FOLDER}/{stem}.r{rank}.h5")
+}
+
+/// The stem and rank in a file's name, if it is a part's.
+pub(super) fn parse_part_name(name: &str) -> Option<(&str, usize)> {
+    let (stem, rank) = name.strip_suffix(".h5")?.split_once(".r")?;
+    let digits = |text: &str, least| text.len() >= least && text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_stem = digits(stem, 6) || stem.strip_prefix("checkpoint-").is_some_and(|step| digits(step, 1));
+    Some((stem, rank.parse().ok()?)).filter(|_| is_stem && digits(rank, 1))
+}

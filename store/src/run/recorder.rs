@@ -1,0 +1,42 @@
+//! Numbering snapshots as they are taken, which is ahead of their being written.
+
+use sim_core::Region;
+
+use super::{Header, Kind, Moment, Restart, Row};
+
+/// Collects diagnostics and describes each new snapshot.
+pub struct Recorder {
+    parts: Vec<Region>,
+    generation: u64,
+    frames: usize,
+    /// The rows since the last frame. Checkpoints are deleted in time, so each holds them all.
+    rows: Vec<Row>,
+    closing_row: bool,
+}
+
+impl Recorder {
+    /// Records a new run whose ranks hold `parts`.
+    pub fn new(parts: Vec<Region>) -> Self {
+        Self { parts, generation: 0, frames: 0, rows: Vec::new(), closing_row: false }
+    }
+
+    /// Records a run that continues from `restart`. The first rank gives the `rows` from [`super::History::rewind`].
+    pub fn continuing(parts: Vec<Region>, restart: &Restart, rows: Vec<Row>) -> Self {
+        Self { parts, generation: restart.generation, frames: restart.frames, rows, closing_row: false }
+    }
+
+    /// Adds a row of diagnostics; a `closing` one is taken only because the run ends.
+    pub fn add_row(&mut self, row: Row, closing: bool) {
+        self.rows.push(row);
+        self.closing_row = closing;
+    }
+
+    /// Describes the next snapshot.
+    pub fn header(&mut self, kind: Kind, moment: Moment) -> Header {
+        let number = self.frames;
+        let rows = if kind == Kind::Frame { std::mem::take(&mut self.rows) } else { self.rows.clone() };
+        self.frames += usize::from(kind == Kind::Frame);
+        let (generation, closing_row, parts) = (self.generation, self.closing_row, self.parts.clone());
+        Header { kind, moment, generation, number, rows, closing_row, parts }
+    }
+}

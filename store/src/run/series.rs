@@ -1,0 +1,53 @@
+//! The layout that `run.h5` and `live.h5` share: all but the values of the fields.
+
+use super::Row;
+use super::history::Frame;
+use crate::layout::AXES;
+use crate::{Layout, Result, Writer};
+
+/// Describes fields that `file` already holds, for h5py, xarray and VTK.
+pub fn describe(file: &Writer, layout: &Layout, frames: &[Frame], rows: &[Row]) -> Result<()> {
+    let column = |value: fn(&Frame) -> f64| frames.iter().map(value).collect::<Vec<_>>();
+    let times = column(|frame| frame.moment.time);
+    layout.write(file)?;
+    file.write_scale("time", &times)?;
+    file.write("step", &[frames.len()], &frames.iter().map(|frame| frame.moment.step as i64).collect::<Vec<_>>())?;
+    file.attach_scales("step", &["time"])?;
+    if layout.moving_window {
+        file.write("window_offset", &[frames.len()], &column(|frame| frame.moment.window_offset))?;
+        file.attach_scales("window_offset", &["time"])?;
+    }
+
+    let mut scales = vec!["time"];
+    for axis in (0..layout.grid.dimensions()).rev() {
+        let centres: Vec<_> = (0..layout.grid.whole().upper[axis]).map(|cell| layout.grid.centre(axis, cell)).collect();
+        file.write_scale(AXES[axis], &centres)?;
+        scales.push(AXES[axis]);
+    }
+    for name in &layout.fields {
+        file.attach_scales(name, &scales)?;
+        // Configs hold pure numbers, in whatever units their author has in mind.
+        file.set_text(name, "units", "1")?;
+    }
+    Row::write_all(rows, &layout.diagnostics, file)?;
+    if layout.curvilinear { Ok(()) } else { describe_image(file, layout, &times) }
+}
+
+/// The VTKHDF format's view of a uniform grid.
+fn describe_image(file: &Writer, layout: &Layout, times: &[f64]) -> Result<()> {
+    const VTK: &str = "VTKHDF";
+    let extent =
+        [0, 1, 2].map(|axis| [0, if axis < layout.grid.dimensions() { layout.grid.whole().upper[axis] } else { 0 }]);
+    file.set_keyword(VTK, "Type", "ImageData")?;
+    file.set_numbers(VTK, "Version", &[2_i64, 0])?;
+    file.set_numbers(VTK, "WholeExtent", extent.as_flattened())?;
+    file.set_numbers(VTK, "Origin", &layout.grid.lower())?;
+    file.set_numbers(VTK, "Spacing", &layout.grid.spacing())?;
+    file.set_numbers(VTK, "Direction", &[1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0])?;
+    file.write("VTKHDF/Steps/Values", &[times.len()], times)?;
+    file.set_number("VTKHDF/Steps", "NSteps", times.len() as i64)?;
+    file.edit(|file| {
+        let cell_data = file.create_group("VTKHDF/CellData")?;
+        layout.fields.iter().try_for_each(|name| cell_data.link_hard(&format!("/{name}"), name))
+    })
+}

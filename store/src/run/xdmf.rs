@@ -1,0 +1,100 @@
+//! The XDMF sidecar through which ParaView reads a curvilinear grid.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::history::Frame;
+use crate::error::InFile;
+use crate::file::Draft;
+use crate::{Layout, Result};
+
+const PROLOGUE: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!-- Written by sim. -->\n";
+
+/// With `.xdmf`, ParaView would also offer its Xdmf3 reader, which fails on hyperslabs.
+pub fn sidecar(data: &Path) -> PathBuf {
+    data.with_extension("xdmf2")
+}
+
+pub fn is_ours(sidecar: &Path) -> bool {
+    fs::read(sidecar).is_ok_and(|text| text.starts_with(PROLOGUE.as_bytes()))
+}
+
+/// Describes the `frames` in the file `data`, if their grid is curvilinear.
+pub fn write(data: &Path, layout: &Layout, frames: &[Frame]) -> Result<()> {
+    if !layout.curvilinear {
+        return Ok(());
+    }
+    let file = &*data.file_name().unwrap_or_default().to_string_lossy();
+    let series = Series { file, layout, frames: frames.len() };
+    let grids: String = frames.iter().enumerate().map(|(index, frame)| series.grid(index, frame.moment.time)).collect();
+    let text = format!(
+        "{PROLOGUE}<Xdmf Version=\"2.0\">\n<Domain>\n\
+         <Grid Name=\"run\" GridType=\"Collection\" CollectionType=\"Temporal\">\n{grids}</Grid>\n</Domain>\n</Xdmf>\n"
+    );
+    let draft = Draft::of(&sidecar(data));
+    fs::write(&draft.path, text).writing(&draft.target)?;
+    draft.publish()
+}
+
+struct Series<'a> {
+    file: &'a str,
+    layout: &'a Layout,
+    frames: usize,
+}
+
+impl Series<'_> {
+    fn grid(&self, frame: usize, time: f64) -> String {
+        let Layout { grid, fields, .. } = self.layout;
+        let dimensions = grid.dimensions();
+        let nodes = self.layout.shape(&self.layout.nodes(&grid.whole()), None);
+        let mut mesh: String = self.layout.mesh_datasets().iter().map(|name| self.item(name, &nodes, 8)).collect();
+        // XDMF has no curve in one dimension, so that becomes a surface one node wide, along y = 0.
+        let topology = if dimensions == 1 { vec![1, nodes[0]] } else { nodes.clone() };
+        if dimensions == 1 {
+            let zeros = spaced(&vec![0; nodes[0]]);
+            mesh += &format!("<DataItem Dimensions=\"{}\" Format=\"XML\">{zeros}</DataItem>", nodes[0]);
+        }
+        let (kind, geometry) = if dimensions == 3 { ("3DSMesh", "X_Y_Z") } else { ("2DSMesh", "X_Y") };
+        let attributes: String = fields.iter().map(|name| self.attribute(name, frame)).collect();
+        format!(
+            " <Grid Name=\"frame {frame}\" GridType=\"Uniform\">\n  <Time Value=\"{time:?}\"/>\n  \
+             <Topology TopologyType=\"{kind}\" Dimensions=\"{}\"/>\n  \
+             <Geometry GeometryType=\"{geometry}\">{mesh}</Geometry>\n{attributes} </Grid>\n",
+            spaced(&topology)
+        )
+    }
+
+    fn attribute(&self, name: &str, frame: usize) -> String {
+        let (dimensions, whole) = (self.layout.grid.dimensions(), self.layout.grid.whole());
+        let start = [vec![frame], vec![0; dimensions]].concat();
+        let start_stride_count = [start, vec![1; dimensions + 1], self.layout.shape(&whole, Some(1))].concat();
+        format!(
+            "  <Attribute Name=\"{}\" AttributeType=\"Scalar\" Center=\"Cell\">\
+             <DataItem ItemType=\"HyperSlab\" Dimensions=\"{}\" NumberType=\"Float\" Precision=\"{}\">\
+             <DataItem Dimensions=\"3 {}\" NumberType=\"Int\" Format=\"XML\">{}</DataItem>{}</DataItem></Attribute>\n",
+            escaped(name),
+            spaced(&self.layout.shape(&whole, None)),
+            self.layout.precision.bytes(),
+            dimensions + 1,
+            spaced(&start_stride_count),
+            self.item(name, &self.layout.shape(&whole, Some(self.frames)), self.layout.precision.bytes()),
+        )
+    }
+
+    fn item(&self, dataset: &str, shape: &[usize], bytes: usize) -> String {
+        format!(
+            "<DataItem Dimensions=\"{}\" NumberType=\"Float\" Precision=\"{bytes}\" Format=\"HDF\">{}:/{}</DataItem>",
+            spaced(shape),
+            self.file,
+            escaped(dataset)
+        )
+    }
+}
+
+fn spaced(numbers: &[usize]) -> String {
+    numbers.iter().map(usize::to_string).collect::<Vec<_>>().join(" ")
+}
+
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
