@@ -1,0 +1,186 @@
+//! Tables of numbers in text files, as people and their programs save them.
+//!
+//! The rows show what the file is like: its separator, its width, and which columns hold numbers. Whatever comes
+//! before the first line that resembles them is a title or a header. From that line on, nothing but comments and
+//! blank lines is passed over, so no particle is dropped without a word.
+
+use super::dialect::{self, Separator, is_missing, number};
+use super::{Selection, Table};
+use crate::Error;
+
+/// How many lines are looked at to learn what the rows are like.
+const SAMPLE_LINES: usize = 400;
+
+pub(super) fn parse(bytes: &[u8], selection: Selection) -> Result<Table, Error> {
+    let text = dialect::decode(bytes)?;
+    let content = dialect::lines(&text)
+        .filter(|(_, line)| dialect::comment(line).is_none() && !line.trim().is_empty())
+        .map(|(number, line)| (number, dialect::without_remark(line)));
+    let has_digit = |line: &&str| line.bytes().any(|byte| byte.is_ascii_digit());
+    let sample: Vec<_> = content.clone().map(|(_, line)| line).filter(has_digit).take(SAMPLE_LINES).collect();
+    let layout = Layout::detect(&sample, content.clone().next().map_or("", |(_, line)| line), selection);
+
+    let rows = content.map(|(line, text)| (line, layout.separator.cells(text))).filter(|(_, cells)| !cells.is_empty());
+    let mut rows = rows.skip_while(|(_, cells)| !layout.resembles_row(cells)).peekable();
+    let announced = rows.next_if(|(_, cells)| layout.numeric.len() > 1 && announced_count(cells).is_some());
+    let mut rows = rows.skip_while(|(_, cells)| !layout.resembles_row(cells)).peekable();
+    let (first_line, first_cells) = rows.peek().ok_or(Error::Empty)?;
+    let at_first_line = |problem| Error::Line { line: *first_line, problem };
+    layout.check_first_row(first_cells, &sample).map_err(at_first_line)?;
+    let headers = layout.headers(&text, *first_line);
+    let columns = selection.resolve(layout.numeric.len(), &headers).map_err(at_first_line)?;
+
+    let mut reader = RowReader { layout: &layout, columns, decimal_mark: None, values: Vec::new() };
+    let mut count = 0;
+    for (line, cells) in rows {
+        count += 1;
+        reader
+            .read(line, &cells)
+            .map_err(|problem| Error::Line { line, problem: format!("{problem} (row {count})") })?;
+    }
+    if let Some((line, cells)) = announced.filter(|(_, cells)| announced_count(cells) != Some(count)) {
+        let problem = format!("a lone {} is neither a row nor the number of rows, which is {count}", cells[0]);
+        return Err(Error::Line { line, problem });
+    }
+    Ok(Table { width: reader.columns.len(), values: reader.values })
+}
+
+/// Many formats, such as XYZ, begin with the number of rows.
+fn announced_count(cells: &[&str]) -> Option<usize> {
+    if let [cell] = cells { cell.parse().ok() } else { None }
+}
+
+struct Layout {
+    separator: Separator,
+    /// For each column of a typical row up to its last number, whether it holds one.
+    numeric: Vec<bool>,
+}
+
+impl Layout {
+    fn detect(sample: &[&str], first_line: &str, selection: Selection) -> Self {
+        // Titles and headers are in the first half.
+        let layout = Self::with_separator(Separator::detect(&sample[sample.len() / 2..]), sample);
+        // Where a single column is expected, `0,5` is a half, unless a header names two columns.
+        let one_column = Self::with_separator(Separator::Tabs, sample);
+        let names_two = first_line.contains(',') && number(first_line.trim()).is_none();
+        if matches!(selection, Selection::Value(_)) && one_column.numeric == [true] && !names_two {
+            return one_column;
+        }
+        layout
+    }
+
+    fn with_separator(separator: Separator, sample: &[&str]) -> Self {
+        let pattern = |line: &&str| separator.cells(line).iter().map(|cell| number(cell).is_some()).collect();
+        let patterns: Vec<Vec<bool>> = sample.iter().map(pattern).collect();
+        let with_numbers = patterns.iter().filter(|pattern| pattern.contains(&true));
+        let commonest = with_numbers.max_by_key(|&pattern| {
+            let numbers = pattern.iter().filter(|&&numeric| numeric).count();
+            // Titles hold numbers too, but few: each line votes with as many as it has.
+            numbers * patterns.iter().filter(|&other| other == pattern).count()
+        });
+        let mut numeric = commonest.cloned().unwrap_or_default();
+        // Spreadsheets pad rows with empty cells, and remarks at the end of a row may come and go.
+        numeric.truncate(numeric.iter().rposition(|&is_number| is_number).map_or(0, |last| last + 1));
+        Self { separator, numeric }
+    }
+
+    /// Whether a line is a row, even a faulty one, and not a title or a header.
+    fn resembles_row(&self, cells: &[&str]) -> bool {
+        let is_value = |cell: &str| number(cell).is_some() || is_missing(cell);
+        let expected = self.numeric.iter().filter(|&&numeric| numeric).count();
+        let found = cells.iter().zip(&self.numeric).filter(|&(cell, &numeric)| numeric && is_value(cell)).count();
+        let starts_like_number = |cell: &&str| {
+            cell.trim_start_matches(['-', '+', '.']).starts_with(|first: char| first.is_ascii_digit())
+                && cell.chars().filter(|character| character.is_alphabetic()).count() <= 3
+        };
+        // Any title divides at spaces, so there it takes more numbers to make a row.
+        let enough = if self.separator == Separator::Spaces { expected.div_ceil(2) } else { 1 };
+        let is_filled = |cell: &&&str| !cell.is_empty();
+        cells.iter().filter(is_filled).all(|cell| is_value(cell) || starts_like_number(cell))
+            || (found >= enough.max(1) && self.fits(cells))
+            || (found > 1 && found == expected)
+    }
+
+    /// Whether a line has as many cells as the rows, apart from text at its end.
+    fn fits(&self, cells: &[&str]) -> bool {
+        let Some(surplus) = cells.get(self.numeric.len()..) else { return false };
+        if self.separator == Separator::Spaces && cells.first().is_some_and(|first| number(first).is_none()) {
+            return surplus.is_empty();
+        }
+        surplus.iter().all(|cell| number(cell).is_none())
+    }
+
+    /// pandas names columns 0, 1, 2 by default, which is also a point.
+    fn check_first_row(&self, cells: &[&str], sample: &[&str]) -> Result<(), String> {
+        let names = cells.strip_prefix(&[""]).unwrap_or(cells);
+        let counts_up = names.len() > 1 && names.iter().enumerate().all(|(index, name)| *name == index.to_string());
+        if counts_up && sample.iter().any(|line| line.contains('.')) {
+            return Err("this could be a header or a point; put # before a header, or write a point as 0.0, 1.0".into());
+        }
+        Ok(())
+    }
+
+    /// The lines before the rows, comments included, that could name the columns.
+    fn headers(&self, text: &str, first_row: usize) -> Vec<Vec<String>> {
+        let width = self.numeric.len();
+        let names = |line: &str, separator: Separator| {
+            let mut names: Vec<_> = separator.cells(line).into_iter().map(String::from).collect();
+            // R and pandas leave the column of row numbers unnamed.
+            if names.len() + 1 == width && width > 2 && separator == self.separator {
+                names.insert(0, String::new());
+            }
+            let may_be_longer = separator == self.separator && separator != Separator::Spaces;
+            (names.len() == width || (names.len() > width && may_be_longer)).then_some(names)
+        };
+        // numpy.savetxt writes a header as it is given, whatever separates the numbers.
+        let separators = [self.separator, Separator::Comma, Separator::Spaces];
+        let header = |(_, line): (usize, &str)| {
+            let line = dialect::comment(line).unwrap_or(line);
+            separators.iter().find_map(|&separator| names(line, separator))
+        };
+        dialect::lines(text).take(first_row - 1).filter_map(header).collect()
+    }
+}
+
+struct RowReader<'a> {
+    layout: &'a Layout,
+    columns: Vec<usize>,
+    /// The first decimal mark that was met, and its line.
+    decimal_mark: Option<(char, usize)>,
+    values: Vec<f64>,
+}
+
+impl RowReader<'_> {
+    fn read(&mut self, line: usize, cells: &[&str]) -> Result<(), String> {
+        if !self.layout.fits(cells) {
+            return Err(format!(
+                "the other rows have {} values, but this has {}; put # before a line that is no row",
+                self.layout.numeric.len(),
+                cells.len()
+            ));
+        }
+        for &column in &self.columns {
+            let cell = cells.get(column).copied().unwrap_or_default();
+            let fault = |what: &str| format!("{:?} in column {} {what}", shortened(cell), column + 1);
+            let value = number(cell).ok_or_else(|| fault("is not a number"))?;
+            if !value.is_finite() {
+                return Err(fault("is not finite"));
+            }
+            if let Some(mark) = cell.chars().find(|character| matches!(character, '.' | ',')) {
+                let (first_mark, first_line) = *self.decimal_mark.get_or_insert((mark, line));
+                if mark != first_mark {
+                    return Err(fault(&format!(
+                        "has {mark:?} where line {first_line} has {first_mark:?}; \
+                         write one decimal mark throughout, and no thousands separators"
+                    )));
+                }
+            }
+            self.values.push(value);
+        }
+        Ok(())
+    }
+}
+
+fn shortened(cell: &str) -> &str {
+    &cell[..cell.floor_char_boundary(40)]
+}
