@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sim_core::{Field, Program, Result, Simulation};
+use sim_core::{Fault, Field, Program, Region, Result, Simulation};
 
 /// One scalar that a model can write.
 #[derive(Clone, Debug)]
@@ -20,6 +20,9 @@ pub struct Dataset {
 }
 
 /// Physics on a grid. The driver owns the clock, and sets `Param::STEP`, `TIME` and `DT` before each call.
+///
+/// A restart gives the same bits only if nothing is kept between steps but the state and the window's offset. So
+/// ghosts that depend on time are filled at the start of a step: the next `TIME` need not be `TIME + DT` exactly.
 pub trait Model {
     /// The fields and kernels.
     fn program(&self) -> Arc<Program>;
@@ -41,6 +44,17 @@ pub trait Model {
     /// Checks the state, wherever it came from, and fills its ghosts.
     fn begin(&mut self, simulation: &mut Simulation) -> Result<()>;
 
+    /// An estimate of the longest stable step that needs no fields. `sim check` prints it, and a longer `time.dt`
+    /// gets a warning. A model that knows a strict bound refuses such a step itself.
+    fn stable_step(&self) -> Option<f64> {
+        None
+    }
+
+    /// Whether [`Model::cfl_step`] gives a limit, so that `time.cfl` may be used.
+    fn has_cfl_limit(&self) -> bool {
+        false
+    }
+
     /// The longest step that the CFL number allows in the present state, if the model has such a limit.
     fn cfl_step(&mut self, _simulation: &mut Simulation, _cfl: f64) -> Result<Option<f64>> {
         Ok(None)
@@ -51,6 +65,11 @@ pub trait Model {
     /// It should only queue work: the driver takes the simulation's fault now and then, and before each frame.
     fn step(&mut self, simulation: &mut Simulation, dt: f64, may_shorten: bool) -> Result<f64>;
 
+    /// What the user might change to avoid a fault in a step.
+    fn remedy(&self, _fault: &Fault) -> String {
+        "take shorter steps: lower time.dt or time.cfl".into()
+    }
+
     /// Computes the datasets that are not state, into fields that are idle between steps.
     fn derive(&mut self, _simulation: &mut Simulation) -> Result<()> {
         Ok(())
@@ -58,6 +77,17 @@ pub trait Model {
 
     /// The present values of its diagnostics.
     fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>>;
+
+    /// Whether the cells are moved from the uniform grid, to the corners that [`Model::nodes`] gives.
+    fn is_curvilinear(&self) -> bool {
+        false
+    }
+
+    /// One list for each axis, x fastest, with the position of the lowest corner of these cells. They are this rank's,
+    /// and one more layer at the grid's upper sides. It is called after [`Model::set_up`], by every rank.
+    fn nodes(&mut self, _simulation: &mut Simulation, _cells: Region) -> Result<Vec<Vec<f64>>> {
+        Ok(Vec::new())
+    }
 
     /// How many cells the grid has moved along its last axis, if it has a moving window.
     fn window_offset(&self) -> Option<u64> {
