@@ -67,11 +67,6 @@ fn center_error(tree: &Tree, node: &Node) -> [f64; 3] {
 /// One point in each lane. Spare lanes repeat the last point.
 #[inline(always)]
 pub(super) fn load_points<V: Lanes>(points: &[[f64; 3]]) -> [V; 3] {
-    let mut position = [V::zero(); 3];
-    for lane in 0..V::WIDTH {
-        for (vector, coordinate) in position.iter_mut().zip(points[lane.min(points.len() - 1)]) {
-            vector.lanes_mut()[lane] = coordinate;
-        }
-    }
-    position
+    let point = |lane: usize| points[lane.min(points.len() - 1)];
+    [V::from_fn(|lane| point(lane)[0]), V::from_fn(|lane| point(lane)[1]), V::from_fn(|lane| point(lane)[2])]
 }

@@ -2,6 +2,7 @@
 //!
 //! Lanes hold particles, or for translations the boxes on the other side.
 
+use super::MAX_ORDER;
 use super::geometry::{Geometry, load_points};
 use super::series::{Complex, Series, Shift, Translation, zeros};
 use super::simd::{Lanes, MAX_LANES, Supported, Task};
@@ -72,14 +73,14 @@ impl<S: Series> Operators<'_, S> {
 /// Puts one expansion into each lane, and zeros into the spare ones.
 #[inline(always)]
 fn interleave<V: Lanes>(inputs: &[&[f64]], terms: &mut [Complex<V>]) {
+    static NOTHING: [f64; (MAX_ORDER + 1) * (MAX_ORDER + 2)] = [0.0; _];
     let vectors = terms.as_flattened_mut();
-    if inputs.len() < V::WIDTH {
-        vectors.fill(V::zero());
+    let mut lanes = [&NOTHING[..vectors.len()]; MAX_LANES];
+    for (lane, input) in lanes.iter_mut().zip(inputs) {
+        *lane = &input[..vectors.len()];
     }
-    for (lane, input) in inputs.iter().enumerate().take(V::WIDTH) {
-        for (vector, &value) in vectors.iter_mut().zip(*input) {
-            vector.lanes_mut()[lane] = value;
-        }
+    for (index, vector) in vectors.iter_mut().enumerate() {
+        *vector = V::from_fn(|lane| lanes[lane][index]);
     }
 }
 
@@ -114,8 +115,7 @@ impl<S: Series> Task for Form<'_, S> {
     fn run<V: Lanes>(self) {
         let (mut terms, mut sums) = (zeros::<V>(self.expansion.len() / 2), zeros(self.expansion.len() / 2));
         for (sources, weights) in self.sources.chunks(V::WIDTH).zip(self.weights.chunks(V::WIDTH)) {
-            let mut weight = V::zero();
-            weight.lanes_mut()[..weights.len()].copy_from_slice(weights);
+            let weight = V::from_fn(|lane| weights.get(lane).copied().unwrap_or(0.0));
             self.operators.fill_terms(self.id, self.side, load_points(sources), weight, &mut terms);
             accumulate(&mut sums, &terms);
         }

@@ -76,8 +76,9 @@ pub(super) trait Lanes:
     const WIDTH: usize;
 
     fn splat(value: f64) -> Self;
+    fn from_fn(lane: impl Fn(usize) -> f64) -> Self;
+    fn sum(self) -> f64;
     fn lanes(&self) -> &[f64];
-    fn lanes_mut(&mut self) -> &mut [f64];
     /// `self * factor + addend`, fused where that is fast.
     fn mul_add(self, factor: Self, addend: Self) -> Self;
     /// `1 / sqrt(self)` to within rounding.
@@ -90,11 +91,6 @@ pub(super) trait Lanes:
     #[inline(always)]
     fn zero() -> Self {
         Self::splat(0.0)
-    }
-
-    #[inline(always)]
-    fn sum(self) -> f64 {
-        self.lanes().iter().sum()
     }
 
     /// Adds each lane to a number, for as many as there are.
@@ -157,8 +153,13 @@ impl Lanes for Portable {
     }
 
     #[inline(always)]
-    fn lanes_mut(&mut self) -> &mut [f64] {
-        &mut self.0
+    fn from_fn(lane: impl Fn(usize) -> f64) -> Self {
+        Self(std::array::from_fn(lane))
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f64 {
+        self.0.iter().sum()
     }
 
     #[inline(always)]

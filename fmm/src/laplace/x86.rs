@@ -65,12 +65,6 @@ macro_rules! common_methods {
         }
 
         #[inline(always)]
-        fn lanes_mut(&mut self) -> &mut [f64] {
-            // SAFETY: as in `lanes`, and any bits make a valid vector.
-            unsafe { std::slice::from_raw_parts_mut((&raw mut self.0).cast(), Self::WIDTH) }
-        }
-
-        #[inline(always)]
         fn mul_add(self, factor: Self, addend: Self) -> Self {
             // SAFETY: the instructions are present.
             Self(unsafe { $mul_add(self.0, factor.0, addend.0) })
@@ -80,6 +74,17 @@ macro_rules! common_methods {
 
 impl Lanes for Avx2 {
     common_methods!(_mm256_set1_pd, _mm256_fmadd_pd);
+
+    #[inline(always)]
+    fn from_fn(lane: impl Fn(usize) -> f64) -> Self {
+        // SAFETY: the instructions are present.
+        Self(unsafe { _mm256_setr_pd(lane(0), lane(1), lane(2), lane(3)) })
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f64 {
+        self.lanes().iter().sum()
+    }
 
     #[inline(always)]
     fn inverse_sqrt(self) -> Self {
@@ -112,6 +117,18 @@ impl Lanes for Avx2 {
 
 impl Lanes for Avx512 {
     common_methods!(_mm512_set1_pd, _mm512_fmadd_pd);
+
+    #[inline(always)]
+    fn from_fn(lane: impl Fn(usize) -> f64) -> Self {
+        // SAFETY: the instructions are present.
+        Self(unsafe { _mm512_setr_pd(lane(0), lane(1), lane(2), lane(3), lane(4), lane(5), lane(6), lane(7)) })
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f64 {
+        // SAFETY: the instructions are present.
+        unsafe { _mm512_reduce_add_pd(self.0) }
+    }
 
     #[inline(always)]
     fn inverse_sqrt(self) -> Self {

@@ -1,7 +1,9 @@
 //! The lists as numbers only.
 
-use super::{List, ListOptions, Separation, walk};
-use crate::{BoxId, Error, Tree};
+use super::separation::{Octants, octant};
+use super::walk::{self, Found};
+use super::{List, ListOptions, Separation};
+use crate::{BoxId, Error, MAX_LEVEL, Tree};
 
 /// A box's row holds the size of each list, the sources that are summed directly, and then one count per level.
 const NDIRECT: usize = List::ALL.len();
@@ -19,15 +21,13 @@ impl<'a> Counts<'a> {
     pub fn new(tree: &'a Tree, options: ListOptions) -> Result<Self, Error> {
         let stride = Self::stride(tree);
         let mut rows = vec![0; tree.nodes().len() * stride];
-        walk::visit_boxes(&Separation::new(tree, options)?, &mut rows, stride, |found, row| {
-            let nodes = |list| found.get(list).iter().map(|&id| tree.node(id));
-            for list in List::ALL {
-                row[list as usize] = found.size(list) as u32;
+        walk::visit_siblings(&Separation::new(tree, options)?, &mut rows, stride, |found, nodes, rows| {
+            let columns = count_columns(tree, found);
+            for (node, row) in nodes.iter().zip(rows.chunks_mut(stride)) {
+                row.iter_mut().zip(&columns).for_each(|(count, column)| *count = column[octant(node)]);
+                row[List::List2 as usize] +=
+                    found.distant(node, List::List2).iter().map(|ids| ids.end - ids.start).sum::<u32>();
             }
-            row[NDIRECT] = List::DIRECT.into_iter().flat_map(nodes).map(|source| source.sources().len() as u32).sum();
-            // List 4 comes from the box's level or above, and list 3 from below, so they can share the columns.
-            nodes(List::List4).for_each(|source| row[BY_LEVEL + source.level()] += source.sources().len() as u32);
-            nodes(List::List3).for_each(|source| row[BY_LEVEL + source.level()] += 1);
         });
         Ok(Self { tree, rows })
     }
@@ -72,5 +72,34 @@ impl<'a> Counts<'a> {
     fn row(&self, id: BoxId) -> &[u32] {
         let stride = Self::stride(self.tree);
         &self.rows[id as usize * stride..][..stride]
+    }
+}
+
+/// The rows of all siblings side by side, by octant.
+fn count_columns(tree: &Tree, found: &Found) -> [[u32; 8]; BY_LEVEL + MAX_LEVEL + 1] {
+    let mut columns = [[0; 8]; _];
+    for list in List::ALL {
+        let (mut size, mut sources) = ([0; 8], [0; 8]);
+        for &(id, octants) in found.entries(list) {
+            add(&mut size, octants, 1);
+            let source = tree.node(id);
+            // List 4 comes from the box's level or above, and list 3 from below, so they can share the columns.
+            match list {
+                List::Colleagues | List::List2 => {}
+                List::List3 => add(&mut columns[BY_LEVEL + source.level()], octants, 1),
+                List::List4 => add(&mut columns[BY_LEVEL + source.level()], octants, source.sources().len()),
+                List::List1 | List::List3Close | List::List4Close => add(&mut sources, octants, source.sources().len()),
+            }
+        }
+        columns[list as usize] = size;
+        columns[NDIRECT].iter_mut().zip(sources).for_each(|(sum, sources)| *sum += sources);
+    }
+    columns
+}
+
+#[inline]
+fn add(counts: &mut [u32; 8], octants: Octants, amount: usize) {
+    for (octant, count) in counts.iter_mut().enumerate() {
+        *count += if u32::from(octants) & 1 << octant == 0 { 0 } else { amount as u32 };
     }
 }

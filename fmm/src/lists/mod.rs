@@ -108,13 +108,16 @@ impl<'a> Lists<'a> {
     /// Finds the lists, in parallel.
     pub fn new(tree: &'a Tree, options: ListOptions) -> Result<Self, Error> {
         let mut boxes = vec![BoxLists::default(); tree.nodes().len()];
-        walk::visit_boxes(&Separation::new(tree, options)?, &mut boxes, 1, |found, row| {
-            let mut entries = Vec::with_capacity(List::ALL.iter().map(|&list| found.size(list)).sum());
-            for list in List::ALL {
-                found.append(list, &mut entries);
-                row[0].starts[list as usize + 1] = entries.len() as u32;
+        walk::visit_siblings(&Separation::new(tree, options)?, &mut boxes, 1, |found, nodes, boxes| {
+            let mut entries = Vec::new();
+            for (node, lists) in nodes.iter().zip(boxes) {
+                entries.clear();
+                for list in List::ALL {
+                    found.append(node, list, &mut entries);
+                    lists.starts[list as usize + 1] = entries.len() as u32;
+                }
+                lists.entries = entries[..].into();
             }
-            row[0].entries = entries.into();
         });
         Ok(Self { tree, boxes })
     }

@@ -1,173 +1,161 @@
-//! Finds the lists of one box after another, from the root down. Only the parents of one level are remembered.
+//! Finds the lists from the root down, for all the children of a parent together, since they share most entries.
+//! Only the parents of one level are remembered.
+
+use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::List;
-use super::separation::{Reach, Separation, boxes_apart, touches};
+use super::separation::{Octants, Separation, Siblings, octant};
+use crate::slices::disjoint_parts;
 use crate::{BoxId, Node};
 
-/// What a box hands down to its children.
-struct Surroundings {
-    /// The box itself and the colleagues that touch it, if they have children. Only those can be its children's colleagues.
-    adjacent: Vec<BoxId>,
-    /// Its other colleagues that have children.
-    distant: Vec<BoxId>,
-    /// The number of children of both.
-    children: usize,
+/// What a parent hands down to its children.
+struct Family {
+    children: Range<BoxId>,
+    /// The children of the parent and of the colleagues that touch it. Only these can be its children's colleagues.
+    cousins: Vec<Range<BoxId>>,
+    /// The children of its other colleagues, which are all on list 2.
+    distant: Vec<Range<BoxId>>,
     /// Boxes with sources, of its level or above, that have not yet gone into a local expansion.
     unresolved: Vec<BoxId>,
 }
 
-/// The lists of the box that is being visited. List 2, by far the longest, is spelled out only on demand.
-pub(super) struct Found<'a> {
-    separation: &'a Separation<'a>,
-    id: BoxId,
-    parent: Option<&'a Surroundings>,
-    lists: [Vec<BoxId>; List::ALL.len()],
-    unresolved: Vec<BoxId>,
+/// Boxes, each with the siblings on whose list it is.
+#[derive(Default)]
+struct Entries(Vec<(BoxId, Octants)>);
+
+impl Entries {
+    /// Drops an entry of nobody's without a branch, which would be guessed wrong half of the time.
+    #[inline]
+    fn push(&mut self, id: BoxId, octants: Octants) {
+        self.0.push((id, octants));
+        self.0.truncate(self.0.len() - usize::from(octants == 0));
+    }
+
+    fn of(&self, node: &Node) -> impl Iterator<Item = BoxId> {
+        let bit = 1 << octant(node);
+        self.0.iter().filter(move |(_, octants)| octants & bit != 0).map(|&(id, _)| id)
+    }
 }
 
-/// Calls `visit` for each box, with `stride` items of `rows` for it to fill.
-pub(super) fn visit_boxes<T: Send>(
+/// The lists of the siblings that are being visited.
+#[derive(Default)]
+pub(super) struct Found<'a> {
+    /// Of list 2, only the part that is not `distant`.
+    lists: [Entries; List::ALL.len()],
+    distant: &'a [Range<BoxId>],
+    unresolved: Entries,
+}
+
+/// Calls `visit` for each set of siblings, with `stride` items of `rows` for each of them to fill.
+pub(super) fn visit_siblings<T: Send>(
     separation: &Separation,
     rows: &mut [T],
     stride: usize,
-    visit: impl Fn(&Found, &mut [T]) + Sync,
+    visit: impl Fn(&Found, &[Node], &mut [T]) + Sync,
 ) {
-    let tree = separation.tree;
-    let mut parents: Vec<Option<Box<Surroundings>>> = Vec::new();
-    for level in 0..tree.levels() {
-        let ids = tree.level(level);
-        let first_parent = ids.start - parents.len();
-        let rows = rows[ids.start * stride..ids.end * stride].par_chunks_mut(stride);
-        let start = || Found { separation, id: 0, parent: None, lists: Default::default(), unresolved: Vec::new() };
-        let visited = rows.zip(ids).map_init(start, |found, (row, id)| {
-            let node = &tree.nodes()[id];
-            found.id = id as BoxId;
-            found.parent = parents.get(node.parent as usize - first_parent).and_then(Option::as_deref);
-            found.search(node);
-            visit(found, row);
-            (!node.is_leaf()).then(|| Box::new(found.surroundings(node)))
+    let root = 0..1;
+    let mut families =
+        vec![Family { children: root.clone(), cousins: vec![root], distant: vec![], unresolved: vec![] }];
+    while !families.is_empty() {
+        let ids = |family: &Family| family.children.start as usize..family.children.end as usize;
+        let rows = disjoint_parts(rows, families.iter().map(ids).map(|ids| ids.start * stride..ids.end * stride));
+        let visited = families.par_iter().zip(rows).map_init(Found::default, |found, (family, rows)| {
+            let nodes = &separation.tree.nodes()[ids(family)];
+            found.search(separation, family);
+            visit(found, nodes, rows);
+            let parents = nodes.iter().filter(|node| !node.is_leaf());
+            parents.map(|parent| found.family_of(separation, parent)).collect::<Vec<_>>()
         });
-        parents = visited.collect();
+        families = visited.flatten_iter().collect();
     }
 }
 
-impl Found<'_> {
-    /// Any list but list 2.
-    pub(super) fn get(&self, list: List) -> &[BoxId] {
-        &self.lists[list as usize]
+impl<'a> Found<'a> {
+    /// The entries of a list for all siblings, apart from those of [`Self::distant`].
+    pub(super) fn entries(&self, list: List) -> &[(BoxId, Octants)] {
+        &self.lists[list as usize].0
     }
 
-    pub(super) fn size(&self, list: List) -> usize {
-        match (list, self.list2_parent()) {
-            (List::List2, Some(parent)) => parent.children - self.get(List::Colleagues).len() - 1,
-            _ => self.get(list).len(),
+    /// The part of a sibling's list that is not spelled out.
+    pub(super) fn distant(&self, node: &Node, list: List) -> &[Range<BoxId>] {
+        if list == List::List2 && node.receives() { self.distant } else { &[] }
+    }
+
+    pub(super) fn append(&self, node: &Node, list: List, entries: &mut Vec<BoxId>) {
+        entries.extend(self.lists[list as usize].of(node));
+        self.distant(node, list).iter().for_each(|ids| entries.extend(ids.clone()));
+    }
+
+    fn search(&mut self, separation: &Separation, family: &'a Family) {
+        self.lists.iter_mut().chain([&mut self.unresolved]).for_each(|entries| entries.0.clear());
+        self.distant = &family.distant;
+        let (tree, siblings) = (separation.tree, Siblings::new(separation, family.children.clone()));
+        for &id in &family.unresolved {
+            self.place_larger(&siblings, id, tree.node(id), siblings.receiving);
         }
-    }
-
-    pub(super) fn append(&self, list: List, entries: &mut Vec<BoxId>) {
-        let (List::List2, Some(parent)) = (list, self.list2_parent()) else {
-            return entries.extend(self.get(list));
-        };
-        let Separation { tree, options, .. } = self.separation;
-        let node = tree.node(self.id);
-        let children = |&uncle: &BoxId| tree.node(uncle).children();
-        let is_separated = |&cousin: &BoxId| boxes_apart(node, tree.node(cousin)) > options.well_sep_is_n_away;
-        entries.extend(parent.adjacent.iter().flat_map(children).filter(is_separated));
-        parent.distant.iter().for_each(|uncle| entries.extend(children(uncle)));
-    }
-
-    fn list2_parent(&self) -> Option<&Surroundings> {
-        self.parent.filter(|_| self.separation.tree.node(self.id).receives())
-    }
-
-    fn search(&mut self, node: &Node) {
-        self.lists.iter_mut().for_each(Vec::clear);
-        self.unresolved.clear();
-        let colleagues = self.find_colleagues(node);
-        if node.receives() {
-            let inherited = self.parent.map_or(&[][..], |parent| &parent.unresolved);
-            for &source in [self.id].iter().chain(inherited).chain(&colleagues) {
-                self.place_larger(node, source);
+        for id in family.cousins.iter().flat_map(Range::clone) {
+            let cousin = tree.node(id);
+            let near = siblings.near(cousin);
+            let itself = u8::from(family.children.contains(&id)) << octant(cousin);
+            self.push(List::Colleagues, id, near & siblings.present & !itself);
+            self.push(List::List2, id, !near & siblings.receiving);
+            if cousin.has_sources() {
+                self.place_larger(&siblings, id, cousin, near & siblings.receiving);
             }
+            self.place_children(separation, &siblings, cousin, near & siblings.with_targets);
         }
-        if node.has_targets() {
-            let reach = self.separation.reach(self.id);
-            for &colleague in [self.id].iter().chain(&colleagues) {
-                let colleague = self.separation.tree.node(colleague);
-                if !colleague.is_leaf() {
-                    self.place_children(node, &reach, colleague);
-                }
-            }
-        }
-        self.lists[List::Colleagues as usize] = colleagues;
     }
 
-    fn find_colleagues(&mut self, node: &Node) -> Vec<BoxId> {
-        let Separation { tree, options, .. } = self.separation;
-        let mut colleagues = std::mem::take(&mut self.lists[List::Colleagues as usize]);
-        let uncles = self.parent.map_or(&[][..], |parent| &parent.adjacent);
-        // Every cousin is written and only colleagues are kept, because a branch here would be guessed badly.
-        colleagues.resize(8 * uncles.len(), 0);
-        let mut count = 0;
-        for &uncle in uncles {
-            for cousin in tree.node(uncle).children() {
-                colleagues[count] = cousin;
-                count += usize::from((1..=options.well_sep_is_n_away).contains(&boxes_apart(node, tree.node(cousin))));
-            }
-        }
-        colleagues.truncate(count);
-        colleagues
+    /// Puts a box with sources, of the siblings' level or above, on lists 1, 4 and 4 close of those `concerned`.
+    #[inline]
+    fn place_larger(&mut self, siblings: &Siblings, id: BoxId, source: &Node, concerned: Octants) {
+        let touching = siblings.touching_larger(source);
+        let far = !touching & siblings.forming_local(source);
+        self.push(List::List4, id, concerned & far);
+        self.unresolved.push(id, concerned & !far);
+        self.push(List::List1, id, concerned & siblings.with_targets & touching);
+        self.push(List::List4Close, id, concerned & siblings.with_targets & !far & !touching);
     }
 
-    /// Puts a box that is no smaller than `node` on list 1, 4 or 4 close.
-    fn place_larger(&mut self, node: &Node, id: BoxId) {
-        let source = self.separation.tree.node(id);
-        if !source.has_sources() {
+    /// Puts the boxes below `parent` on lists 1, 3 and 3 close of those `concerned`.
+    fn place_children(&mut self, separation: &Separation, siblings: &Siblings, parent: &Node, concerned: Octants) {
+        if concerned == 0 {
             return;
         }
-        let touching = touches(source, node);
-        if !touching && self.separation.forms_local(source, node) {
-            return self.push(List::List4, id);
-        }
-        self.unresolved.push(id);
-        if node.has_targets() {
-            self.push(if touching { List::List1 } else { List::List4Close }, id);
-        }
-    }
-
-    /// Puts the boxes below `parent`, which are smaller than `node`, on list 1, 3 or 3 close.
-    fn place_children(&mut self, node: &Node, reach: &Reach, parent: &Node) {
         for id in parent.children() {
-            let source = self.separation.tree.node(id);
+            let source = separation.tree.node(id);
             if !source.sends() {
                 continue;
             }
-            let touching = touches(node, source);
-            if !touching && self.separation.sends_multipole(source, reach) {
-                self.push(List::List3, id);
-                continue;
-            }
+            let touching = siblings.touching_smaller(source);
+            let far = !touching & siblings.taking_multipole(source);
+            self.push(List::List3, id, concerned & far);
             if source.has_sources() {
-                self.push(if touching { List::List1 } else { List::List3Close }, id);
+                self.push(List::List1, id, concerned & touching);
+                self.push(List::List3Close, id, concerned & !far & !touching);
             }
             if !source.is_leaf() {
-                self.place_children(node, reach, source);
+                self.place_children(separation, siblings, source, concerned & !far);
             }
         }
     }
 
-    fn push(&mut self, list: List, id: BoxId) {
-        self.lists[list as usize].push(id);
+    #[inline]
+    fn push(&mut self, list: List, id: BoxId, octants: Octants) {
+        self.lists[list as usize].push(id, octants);
     }
 
-    fn surroundings(&self, node: &Node) -> Surroundings {
-        let tree = self.separation.tree;
-        let near = self.get(List::Colleagues).iter().copied().chain([self.id]);
-        let parents = near.filter(|&id| !tree.node(id).is_leaf());
-        let (adjacent, distant): (Vec<_>, Vec<_>) = parents.partition(|&id| boxes_apart(node, tree.node(id)) <= 1);
-        let children = adjacent.iter().chain(&distant).map(|&id| tree.node(id).children().len()).sum();
-        Surroundings { adjacent, distant, children, unresolved: self.unresolved.clone() }
+    fn family_of(&self, separation: &Separation, parent: &Node) -> Family {
+        let children = parent.children();
+        let (mut cousins, mut distant) = (Vec::with_capacity(27), Vec::new());
+        cousins.push(children.clone());
+        let uncles = self.lists[List::Colleagues as usize].of(parent).map(|id| separation.tree.node(id));
+        for uncle in uncles.filter(|uncle| !uncle.is_leaf()) {
+            let touches = (0..3).all(|axis| uncle.coords[axis].abs_diff(parent.coords[axis]) <= 1);
+            if touches { &mut cousins } else { &mut distant }.push(uncle.children());
+        }
+        Family { children, cousins, distant, unresolved: self.unresolved.of(parent).collect() }
     }
 }

@@ -29,11 +29,7 @@ impl Key {
 
     /// Where the particle goes from its box on `level`.
     pub(super) fn digit(self, level: usize) -> usize {
-        (self.0 >> Self::shift(level)) as usize & 15
-    }
-
-    fn shift(level: usize) -> usize {
-        60 - 4 * (level % LEVELS_PER_KEY)
+        (self.0 >> (60 - 4 * (level % LEVELS_PER_KEY))) as usize & 15
     }
 }
 
@@ -81,6 +77,10 @@ pub(super) struct Root {
     widths: [f64; 3],
     /// With radii, the norm and the half width of an enlarged box in units of its width.
     overhang: Option<(Norm, f64)>,
+    /// How far a ball may overhang the root, if it were a child.
+    allowance: f64,
+    /// A length well above the rounding error of any coordinate.
+    resolution: f64,
 }
 
 impl Root {
@@ -95,7 +95,11 @@ impl Root {
         let span = (0..dimensions).map(|axis| top[axis] - corner[axis]).fold(0.0, f64::max);
         let extent = if span < MIN_WIDTH { 1.0 } else { span * (1.0 + 1e-4) };
         let overhang = particles.target_radii().map(|_| (options.extent_norm, (1.0 + options.stick_out_factor) * 0.5));
-        Self { dimensions, corner, extent, widths: corner.map(|lower| (lower + extent) - lower), overhang }
+        let allowance = if overhang.is_some() { 0.5 * options.stick_out_factor * extent } else { f64::INFINITY };
+        let magnitude = corner.iter().fold(0.0, |largest: f64, x| largest.max(x.abs())) + extent;
+        let resolution = (MIN_ROUNDING_STEPS * f64::EPSILON * magnitude).max(MIN_WIDTH);
+        let widths = corner.map(|lower| (lower + extent) - lower);
+        Self { dimensions, corner, extent, widths, overhang, allowance, resolution }
     }
 
     pub(super) fn center(&self) -> [f64; 3] {
@@ -106,9 +110,7 @@ impl Root {
 
     /// The level whose boxes no longer split.
     pub(super) fn deepest_level(&self) -> usize {
-        let magnitude = self.corner.iter().fold(0.0, |largest: f64, x| largest.max(x.abs())) + self.extent;
-        let narrowest = (MIN_ROUNDING_STEPS * f64::EPSILON * magnitude).max(MIN_WIDTH);
-        ((self.extent / narrowest).log2() as usize).min(MAX_LEVEL)
+        ((self.extent / self.resolution).log2() as usize).min(MAX_LEVEL)
     }
 
     /// Gives particles that share a box on `level` their keys from there on, and sorts them.
@@ -130,16 +132,17 @@ impl Root {
         let finest: [i64; D] = std::array::from_fn(|axis| {
             ((((position[axis] - self.corner[axis]) / self.widths[axis]) * boxes as f64) as i64).min(boxes - 1)
         });
+        let octants = (0..D).fold(0, |digits, axis| digits | one_bit_per_digit(finest[axis] as u8) << axis);
+        let path = u64::from(octants + 0x1111_1111) << 32;
         let mut share = 1.0 / (1i64 << first_level) as f64;
-        let mut path = 0;
         for step in 0..LEVELS_PER_KEY {
-            let child = finest.map(|coordinate| coordinate >> (LEVELS_PER_KEY - 1 - step));
             share *= 0.5;
-            if self.is_stuck(position, radius, child, share) {
-                break;
+            // Most balls are far smaller than the allowed overhang, wherever in the child they lie.
+            let may_be_stuck = radius + self.resolution >= self.allowance * share;
+            if may_be_stuck && self.is_stuck(position, radius, finest.map(|i| i >> (LEVELS_PER_KEY - 1 - step)), share)
+            {
+                return path & !(u64::MAX >> (4 * step));
             }
-            let octant = (0..D).fold(0, |octant, axis| octant | (child[axis] as u64 & 1) << axis);
-            path |= (1 + octant) << Key::shift(step);
         }
         path
     }
@@ -161,4 +164,10 @@ impl Root {
             }
         }
     }
+}
+
+/// Moves bit `k` to bit `4 k`.
+fn one_bit_per_digit(bits: u8) -> u32 {
+    let spread = |value: u32, distance: u32, mask: u32| (value | value << distance) & mask;
+    spread(spread(spread(bits.into(), 12, 0x000f_000f), 6, 0x0303_0303), 3, 0x1111_1111)
 }

@@ -132,7 +132,7 @@ impl Node {
 
     /// Whether it has a multipole expansion. As in boxtree every parent does, whatever lies below it.
     pub fn sends(&self) -> bool {
-        self.has_sources() || !self.is_leaf()
+        self.has_sources() | !self.is_leaf()
     }
 
     /// Whether it has a local expansion. As in boxtree every parent does, whatever lies below it.
