@@ -62,6 +62,11 @@ impl Config {
         (keys, self.definitions.check()).all().map(drop)
     }
 
+    /// The value of a dotted key such as `time.dt`.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        key.split('.').try_fold(&self.root, Value::get)
+    }
+
     /// A mistake at a dotted key such as `time.dt`, or at its table if the key is absent.
     pub fn error_at(&self, key: &str, cause: impl Into<String>) -> Error {
         let mut value = &self.root;

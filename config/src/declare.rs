@@ -231,11 +231,10 @@ impl<'a> TableReader<'a> {
         self.mistakes.keep(result)
     }
 
-    /// The entries that the user named, or `None` after a mistake.
-    pub fn others<T: Read>(&mut self) -> Option<crate::Entries<T>> {
-        let entries = self.table.members(&[], &self.value).into_iter().cloned().collect();
-        let others = Value { data: Data::Table(entries), place: self.value.place.clone() };
-        self.mistakes.keep(Read::read(&others, self.config))
+    /// The table without the keys that `--set` replaced, and without those named in `except`.
+    pub fn remainder(&self, except: &[&str]) -> Value {
+        let entries = self.value.entries().iter().filter(|(name, _)| !except.contains(&name.as_str()));
+        Value { data: Data::Table(entries.cloned().collect()), place: self.value.place.clone() }
     }
 }
 

@@ -246,7 +246,8 @@ pub(crate) fn nearest<'a, S: AsRef<str>>(word: &str, candidates: &'a [S]) -> Opt
         let (shorter, longer) = if word.len() < candidate.len() { (&word, &candidate) } else { (&candidate, &word) };
         let edits = (longer.len() <= 64).then(|| strsim::osa_distance(&word, &candidate));
         let is_part = shorter.len() >= 3 && (longer.starts_with(shorter) || longer.ends_with(shorter));
-        edits.filter(|&edits| edits <= tolerance && edits < longer.len()).or(is_part.then_some(tolerance + 1))
+        let edits = edits.filter(|&edits| edits <= tolerance && edits < longer.len());
+        edits.or(is_part.then_some(tolerance + 1)).map(|edits| (edits, !is_part))
     };
     let scored = candidates.iter().filter_map(|name| Some((distance(name.as_ref())?, name.as_ref())));
     scored.min_by_key(|&(distance, _)| distance).map(|(_, name)| name)

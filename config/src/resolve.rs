@@ -58,7 +58,7 @@ impl Resolver<'_> {
             let schema = table.key(name).map(|key| &key.schema).or(table.others.as_deref());
             resolved.insert(name.value.clone(), schema.map_or_else(|| verbatim(entry), |form| self.value(entry, form)));
         }
-        for key in table.keys.iter().filter(|key| value.get(key.name).is_none()) {
+        for key in table.keys.iter().filter(|key| value.get(key.name).is_none() && !table.is_excluded(key, &value)) {
             if let Some(default) = &key.default {
                 let default = Value::from_default(default, value.place.clone());
                 resolved.insert(key.name.to_owned(), self.value(&default, &key.schema));

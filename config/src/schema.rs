@@ -95,12 +95,16 @@ pub struct Variant {
 }
 
 impl Schema {
-    /// One table with the keys of all `tables`.
+    /// One table with the keys of all `tables`. Inner tables of one name are merged too.
     pub fn merge(tables: impl IntoIterator<Item = Schema>) -> Self {
         let mut merged = Table::default();
         for table in tables.into_iter().map(Schema::into_table) {
-            merged.keys.retain(|known| table.key(known.name).is_none());
-            merged.keys.extend(table.keys);
+            for key in table.keys {
+                match merged.keys.iter_mut().find(|known| known.name == key.name) {
+                    Some(known) => known.absorb(key),
+                    None => merged.keys.push(key),
+                }
+            }
             merged.rivals.extend(table.rivals);
             merged.others = table.others.or(merged.others);
         }
@@ -151,6 +155,17 @@ impl Schema {
     }
 }
 
+impl Key {
+    /// Adds a second declaration of the same key. The first one's description stands.
+    fn absorb(&mut self, other: Key) {
+        if let (Schema::Table(_), Schema::Table(_)) = (&self.schema, &other.schema) {
+            self.schema = Schema::merge([self.schema.clone(), other.schema]);
+        }
+        self.required |= other.required;
+        self.default = self.default.take().or(other.default).filter(|_| !self.required);
+    }
+}
+
 impl Table {
     pub(crate) fn key(&self, name: &str) -> Option<&Key> {
         self.keys.iter().find(|key| key.name == name)
@@ -160,6 +175,13 @@ impl Table {
     pub(crate) fn members<'a>(&self, group: &[&str], value: &'a Value) -> Vec<&'a (crate::At<String>, Value)> {
         let belongs = |name: &str| if group.is_empty() { self.key(name).is_none() } else { group.contains(&name) };
         value.entries().iter().filter(|(name, _)| belongs(name)).collect()
+    }
+
+    /// Whether `value` has a rival of `key`.
+    pub(crate) fn is_excluded(&self, key: &Key, value: &Value) -> bool {
+        let has_key = |group: &Vec<&str>| group.contains(&key.name);
+        let contests = self.rivals.iter().filter(|rivals| rivals.groups.iter().any(has_key));
+        contests.flat_map(|rivals| &rivals.groups).any(|group| !has_key(group) && !self.members(group, value).is_empty())
     }
 
     /// `value` without the keys whose rival was given by a later `--set`.

@@ -51,21 +51,13 @@ impl Calculus<'_> {
     ///
     /// Each stencil is integrated by parts, which turns a derivative into minus a divergence and back.
     pub fn variation(&mut self, f: Term, field: Term, weight: Term) -> Result<Term, Obstacle> {
-        let terms = self.ordered(f, |graph, term| !graph.node(term).is_stencil())?;
         let mut total = self.graph.constant(0.0);
-        for &term in &terms {
-            let node = self.graph.node(term);
-            if let Node::Reduce(..) = node {
-                return Err(Obstacle::NotLocal);
-            }
-            let holds_field = node.is_stencil() && self.ordered(term, |_, _| true)?.contains(&field);
-            if term != field && !holds_field {
+        for (term, slope) in self.slopes(f)? {
+            if !self.ordered(term, |_, _| true)?.contains(&field) {
                 continue;
             }
-            self.spend(terms.len())?;
-            let slope = self.propagate(&terms, term, |calculus, _, _| Ok(calculus.graph.constant(0.0)))?;
             let slope = self.graph.binary(Multiply, weight, slope);
-            let (operand, adjoint) = match node {
+            let (operand, adjoint) = match self.graph.node(term) {
                 Node::Derivative(axis, a) => (a, Node::Divergence(axis, slope)),
                 Node::Divergence(axis, a) => (a, Node::Derivative(axis, slope)),
                 Node::Advection(..) => return Err(Obstacle::NotLocal),
@@ -79,6 +71,23 @@ impl Calculus<'_> {
             total = self.graph.binary(Subtract, total, part);
         }
         Ok(total)
+    }
+
+    /// The fields and outermost stencils of fields in `f`, each with the slope of `f` by it while the others stay fixed.
+    pub fn slopes(&mut self, f: Term) -> Result<Vec<(Term, Term)>, Obstacle> {
+        let terms = self.ordered(f, |graph, term| !graph.node(term).is_stencil())?;
+        let mut slopes = Vec::new();
+        for &term in &terms {
+            match self.graph.node(term) {
+                Node::Reduce(..) => return Err(Obstacle::NotLocal),
+                Node::Field(_) => {}
+                node if node.is_stencil() && self.graph.uses(term).any(Uses::FIELDS) => {}
+                _ => continue,
+            }
+            self.spend(terms.len())?;
+            slopes.push((term, self.propagate(&terms, term, |calculus, _, _| Ok(calculus.graph.constant(0.0)))?));
+        }
+        Ok(slopes)
     }
 
     fn ordered(&mut self, root: Term, enter: impl Fn(&Graph, Term) -> bool) -> Result<Vec<Term>, Obstacle> {

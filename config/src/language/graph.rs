@@ -94,6 +94,8 @@ impl Uses {
     pub const REDUCTIONS: Self = Self(32);
     /// The length of the time step, through white noise.
     pub const STEP: Self = Self(64);
+    /// A definition with boundary conditions of its own, outside any stencil.
+    pub const BOUNDED: Self = Self(128);
     /// All that may differ from cell to cell.
     pub const CELL: Self = Self(1 | 4 | 8 | 16);
 
@@ -139,7 +141,6 @@ impl Node {
 struct Entry {
     node: Node,
     uses: Uses,
-    /// How many stencils and marks stand inside each other.
     nesting: usize,
 }
 
@@ -190,7 +191,8 @@ impl Graph {
         self.entries.len()
     }
 
-    pub(super) fn nesting(&self, term: Term) -> usize {
+    /// How many stencils and marks stand inside each other in `term`.
+    pub fn nesting(&self, term: Term) -> usize {
         self.entries[term.0].nesting
     }
 
@@ -255,7 +257,8 @@ impl Graph {
             Node::Random(Distribution::White, _) => Uses::RANDOM | Uses::STEP,
             Node::Random(..) => Uses::RANDOM,
             Node::Reduce(..) => Uses::REDUCTIONS,
-            _ if node.is_stencil() => inherited | Uses::STENCILS,
+            Node::Marked(Mark::Bounded(_), _) => inherited | Uses::BOUNDED,
+            _ if node.is_stencil() => Uses(inherited.0 & !Uses::BOUNDED.0) | Uses::STENCILS,
             _ => inherited,
         };
         let below = node.operands().map(|operand| self.nesting(operand)).max().unwrap_or(0);

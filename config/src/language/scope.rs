@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::calculus::Calculus;
 use super::definitions::{Body, Definitions, redefinition};
 use super::formula::Reference;
 use super::graph::{Graph, Mark, Node, Term, Uses};
 use super::meaning::{Quantity, Walk};
 use super::{AXES, Formula};
-use crate::{Config, Error, Mistakes, Result};
+use crate::{At, Config, Error, Mistakes, Result};
 
 /// Most operations in all the expressions of one scope, derivatives included.
 pub(super) const MAX_TERMS: usize = 200_000;
@@ -94,6 +95,17 @@ impl Scope {
             self.outcome(item)
         }))
         .map(drop)
+    }
+
+    /// The fields and outermost stencils of fields in `term`, each with the slope of `term` by it.
+    /// `None` if that exceeds the limits.
+    pub fn slopes(&mut self, term: Term) -> Option<Vec<(Term, Term)>> {
+        Calculus { graph: &mut self.graph, visits: &mut self.visits }.slopes(term).ok()
+    }
+
+    /// The keys of `[define]`, in their order.
+    pub fn defined_names(&self) -> impl Iterator<Item = &At<String>> {
+        self.definitions.entries.iter().map(|entry| &entry.name)
     }
 
     pub(crate) fn constant(&mut self, formula: &Formula) -> Result<f64> {
