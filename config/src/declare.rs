@@ -231,10 +231,9 @@ impl<'a> TableReader<'a> {
         self.mistakes.keep(result)
     }
 
-    /// The table without the keys that `--set` replaced, and without those named in `except`.
-    pub fn remainder(&self, except: &[&str]) -> Value {
-        let entries = self.value.entries().iter().filter(|(name, _)| !except.contains(&name.as_str()));
-        Value { data: Data::Table(entries.cloned().collect()), place: self.value.place.clone() }
+    /// The table without the keys that `--set` replaced.
+    pub fn remainder(&self) -> Value {
+        self.value.clone()
     }
 }
 

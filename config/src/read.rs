@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::schema::{Bound, Table};
 use crate::value::Data;
-use crate::{At, Config, Formula, Mistakes, Result, Schema, Value};
+use crate::{All, At, Config, Formula, Mistakes, Result, Schema, Value};
 
 /// A type that a key may have. [`section!`](crate::section), [`choice!`](crate::choice) and
 /// [`tagged!`](crate::tagged) implement it.
@@ -230,6 +230,17 @@ impl<T: Read> Read for Option<T> {
 
     fn absent() -> Option<Self> {
         Some(None)
+    }
+}
+
+/// Two sections that share one table.
+impl<A: Read, B: Read> Read for (A, B) {
+    fn read(value: &Value, config: &Config) -> Result<Self> {
+        (A::read(value, config), B::read(value, config)).all()
+    }
+
+    fn schema() -> Schema {
+        Schema::merge([A::schema(), B::schema()])
     }
 }
 

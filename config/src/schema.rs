@@ -105,6 +105,9 @@ impl Schema {
                     None => merged.keys.push(key),
                 }
             }
+            if merged.description.is_empty() {
+                merged.description = table.description;
+            }
             merged.rivals.extend(table.rivals);
             merged.others = table.others.or(merged.others);
         }
@@ -181,7 +184,9 @@ impl Table {
     pub(crate) fn is_excluded(&self, key: &Key, value: &Value) -> bool {
         let has_key = |group: &Vec<&str>| group.contains(&key.name);
         let contests = self.rivals.iter().filter(|rivals| rivals.groups.iter().any(has_key));
-        contests.flat_map(|rivals| &rivals.groups).any(|group| !has_key(group) && !self.members(group, value).is_empty())
+        contests
+            .flat_map(|rivals| &rivals.groups)
+            .any(|group| !has_key(group) && !self.members(group, value).is_empty())
     }
 
     /// `value` without the keys whose rival was given by a later `--set`.

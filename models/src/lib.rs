@@ -1,5 +1,25 @@
 //! The grid models: phase field, Euler, shallow water and typed-in equations.
+//!
+//! A model implements [`Physics`], which builds it from a config, and [`Model`], which the driver runs. [`Setup`],
+//! [`Expressions`], [`Sides`] and [`Diagnostics`] read the parts of a config that all models share.
 
+mod boundary;
+mod diagnostics;
+mod equations;
+mod expressions;
+mod host;
+mod initial;
+mod lowering;
 mod model;
+mod registry;
+mod setup;
 
+pub use boundary::{Boundaries, Sides};
+pub use diagnostics::Diagnostics;
+pub use expressions::Expressions;
+pub use initial::InitialFile;
 pub use model::{Dataset, Model};
+pub use registry::{Physics, Registry};
+#[doc(hidden)]
+pub use registry::{Plan, Registration, chosen_model};
+pub use setup::{DataFiles, Setup};

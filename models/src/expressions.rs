@@ -1,0 +1,72 @@
+//! From a config's formulas to `Expr`s.
+
+use sim_config::language::{Scope, Term, Uses, Vocabulary};
+use sim_config::{Config, Formula, Result};
+use sim_core::{Expr, Grid, Param};
+
+use crate::Setup;
+use crate::lowering::{Inputs, Lowering};
+
+/// Gives formulas their meaning on a grid. Values that depend on no quantity are `f64`.
+#[derive(Clone)]
+pub struct Expressions {
+    pub(crate) scope: Scope,
+    pub(crate) inputs: Inputs,
+}
+
+impl Expressions {
+    /// For formulas of the position, the time, random numbers and `[define]`.
+    pub fn new(config: &Config, setup: &Setup) -> Result<Self> {
+        Self::with_quantities(config, setup, &[])
+    }
+
+    /// For formulas that may also use the model's quantities, each a name and its value in the current cell.
+    pub fn with_quantities(config: &Config, setup: &Setup, quantities: &[(String, Expr)]) -> Result<Self> {
+        let (fields, values) = quantities.iter().cloned().unzip();
+        let vocabulary = Vocabulary { dimensions: setup.grid.dimensions(), fields, ..Vocabulary::default() };
+        Ok(Self { scope: Scope::new(config, vocabulary)?, inputs: Inputs::new(setup, values) })
+    }
+
+    /// Makes `x`, `y` and `z` mean these, one for each axis, instead of the uniform grid's coordinates.
+    pub fn with_position(mut self, position: Vec<Expr>) -> Self {
+        assert_eq!(position.len(), self.grid().dimensions(), "a position needs a coordinate for each axis");
+        self.inputs.position = position;
+        self
+    }
+
+    /// The value in the current cell at the time of the kernel. Random numbers are drawn anew each step.
+    pub fn value(&mut self, formula: &Formula) -> Result<Expr> {
+        let quantities = if self.inputs.fields.is_empty() { Uses::NOTHING } else { Uses::FIELDS };
+        let term = self.scope.scalar(formula, Uses::SPACE | Uses::TIME | Uses::RANDOM | quantities)?;
+        Ok(self.lower(term))
+    }
+
+    /// The value at the start of the run, where `t` is 0.
+    pub fn initial(&mut self, formula: &Formula) -> Result<Expr> {
+        self.at_start(formula, Uses::SPACE | Uses::RANDOM | Uses::TIME)
+    }
+
+    /// A value that never changes, so `t` is refused.
+    pub fn steady(&mut self, formula: &Formula) -> Result<Expr> {
+        self.at_start(formula, Uses::SPACE | Uses::RANDOM)
+    }
+
+    fn at_start(&mut self, formula: &Formula, allowed: Uses) -> Result<Expr> {
+        let term = self.scope.scalar(formula, allowed)?;
+        // Draws count as those of the step before the first, so that no step repeats them.
+        let start = [(Param::TIME.expr(), 0.0), (Param::STEP.expr(), -1.0)];
+        Ok(self.lower(term).substitute(|node| start.iter().find(|(param, _)| *param == node).map(|&(_, at)| at.into())))
+    }
+
+    pub(crate) fn lower(&self, term: Term) -> Expr {
+        self.lowering().in_cell(term)
+    }
+
+    pub(crate) fn lowering(&self) -> Lowering<'_> {
+        Lowering::new(self.scope.graph(), &self.inputs)
+    }
+
+    pub(crate) fn grid(&self) -> &Grid {
+        &self.inputs.grid
+    }
+}

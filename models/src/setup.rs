@@ -1,0 +1,177 @@
+//! The keys that every grid model has.
+
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::Arc;
+
+use sim_config::language::AXES;
+use sim_config::{All, At, Config, Either, Entries, Formula, Positive, Read, Result, Schema, choice, section};
+use sim_core::{Grid, Math, Precision, Program, ProgramBuilder};
+
+use crate::InitialFile;
+
+section! {
+    struct CommonKeys {
+        /// The format of the fields and of the arithmetic on them.
+        precision: PrecisionKey = "f64",
+        /// How kernels divide and take square roots.
+        math: MathKey = "exact",
+        /// Selects the random numbers.
+        seed: u64 = 0,
+        /// The cells. Vectors are written x first.
+        grid: At<GridKeys>,
+        /// Series to record: expressions of integral(…), mean(…), min(…) and max(…).
+        diagnostics: Entries<Formula> = {},
+    }
+}
+
+choice! {
+    enum PrecisionKey {
+        /// Double precision.
+        F64 = "f64",
+        /// Single precision.
+        F32 = "f32",
+    }
+}
+
+choice! {
+    enum MathKey {
+        /// Correctly rounded, with the same bits on every backend.
+        Exact = "exact",
+        /// Approximate and faster.
+        Fast = "fast",
+    }
+}
+
+section! {
+    struct GridKeys {
+        /// The number of cells along each axis: one, two or three entries.
+        cells: At<Vec<NonZero<usize>>>,
+        /// The size of a cell: one number, or one for each axis.
+        spacing: Option<Either<Positive, At<Vec<Positive>>>>,
+        /// The lower corner of the domain. The origin by default.
+        lower: Option<At<Vec<f64>>>,
+        /// The upper corner of the domain.
+        upper: Option<At<Vec<f64>>>,
+    }
+    at_most_one(spacing | upper)
+}
+
+/// Reads arrays that a config names. Errors are complete sentences that name the file.
+pub trait DataFiles {
+    /// The shape of a dataset, with its slowest axis first.
+    fn shape(&self, path: &Path, dataset: &str) -> Result<Vec<usize>, String>;
+
+    /// A box of a dataset, converted to `f64`.
+    fn read(&self, path: &Path, dataset: &str, start: &[usize], count: &[usize]) -> Result<Vec<f64>, String>;
+}
+
+/// Stands in until the driver, which links HDF5, provides files.
+struct NoFiles;
+
+impl DataFiles for NoFiles {
+    fn shape(&self, path: &Path, _: &str) -> Result<Vec<usize>, String> {
+        Err(format!("this program cannot read data files such as {}", path.display()))
+    }
+
+    fn read(&self, path: &Path, dataset: &str, _: &[usize], _: &[usize]) -> Result<Vec<f64>, String> {
+        self.shape(path, dataset).map(|_| Vec::new())
+    }
+}
+
+/// What every grid model starts from.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Setup {
+    /// The grid, as this rank sees it.
+    pub grid: Grid,
+    /// The format of the fields.
+    pub precision: Precision,
+    /// How kernels divide and take square roots.
+    pub math: Math,
+    /// Selects the random numbers.
+    pub seed: u64,
+    /// The fixed time step, or `None` if a CFL number sets it.
+    pub dt: Option<f64>,
+    /// The file that gives the initial state, if one does.
+    pub initial_file: Option<InitialFile>,
+    /// Reads the files that a model's own keys name.
+    pub files: Arc<dyn DataFiles>,
+    pub(crate) diagnostics: Entries<Formula>,
+}
+
+impl Setup {
+    /// Starts the model's program.
+    pub fn program(&self) -> ProgramBuilder {
+        Program::builder(self.grid.clone(), self.precision)
+    }
+
+    /// Finishes the model's program.
+    pub fn finish(&self, config: &Config, program: ProgramBuilder) -> Result<Arc<Program>> {
+        program.finish().map(Arc::new).map_err(|error| config.error_at("grid.cells", error.to_string()))
+    }
+
+    pub(crate) fn schema() -> Schema {
+        CommonKeys::schema()
+    }
+
+    pub(crate) fn read(config: &Config) -> Result<Self> {
+        let keys: CommonKeys = config.read()?;
+        Ok(Self {
+            // A model that takes its coordinates from a file has no use for an extent.
+            grid: grid(&keys.grid, config.get("grid.file").is_none())?,
+            precision: if keys.precision == PrecisionKey::F32 { Precision::F32 } else { Precision::F64 },
+            math: if keys.math == MathKey::Fast { Math::Fast } else { Math::Exact },
+            seed: keys.seed,
+            dt: None,
+            initial_file: None,
+            files: Arc::new(NoFiles),
+            diagnostics: keys.diagnostics,
+        })
+    }
+}
+
+fn grid(keys: &At<GridKeys>, needs_extent: bool) -> Result<Grid> {
+    let cells: Vec<usize> = keys.cells.iter().map(|count| count.get()).collect();
+    let axes = cells.len();
+    if !(1..=3).contains(&axes) {
+        return Err(keys.cells.error(format!("`grid.cells` needs one, two or three entries, but has {axes}")));
+    }
+    let reason = "one for each entry of `grid.cells`";
+    let corner = |key: &Option<At<Vec<f64>>>| {
+        key.as_ref().map(|corner| corner.expect_length(axes, reason).map(|()| corner.clone())).transpose()
+    };
+    let (lower, upper) = (corner(&keys.lower), corner(&keys.upper)).all()?;
+    let lower = lower.map_or(vec![0.0; axes], |corner| corner.value);
+    let spacing = match (&keys.spacing, upper) {
+        (Some(Either::Left(size)), _) => vec![size.0; axes],
+        (Some(Either::Right(sizes)), _) => {
+            sizes.expect_length(axes, reason).map(|()| sizes.iter().map(|h| h.0).collect())?
+        }
+        (None, Some(upper)) => {
+            if let Some(axis) = (0..axes).find(|&axis| upper[axis] <= lower[axis]) {
+                let (name, from, to) = (AXES[axis], lower[axis], upper[axis]);
+                return Err(upper
+                    .error(format!("`grid.upper` must lie above `grid.lower`, but {name} runs from {from} to {to}")));
+            }
+            (0..axes).map(|axis| (upper[axis] - lower[axis]) / cells[axis] as f64).collect()
+        }
+        (None, None) if needs_extent => return Err(keys.error("`grid` needs `spacing`, or `lower` and `upper`")),
+        (None, None) => vec![1.0; axes],
+    };
+    let grid = Grid::new(&cells, &lower, &spacing).map_err(|error| keys.cells.error(error.to_string()))?;
+    check_coordinates(&grid)
+        .map_err(|cause| keys.error(cause).help("move the domain nearer to the origin, or rescale it"))?;
+    Ok(grid)
+}
+
+fn check_coordinates(grid: &Grid) -> Result<(), String> {
+    let is_resolved = |axis: usize| {
+        let ends = [0, grid.cells()[axis] as i64].map(|index| [grid.centre(axis, index - 1), grid.centre(axis, index)]);
+        ends.iter().all(|[before, after]| before < after && before.is_finite() && after.is_finite())
+    };
+    match (0..grid.dimensions()).find(|&axis| !is_resolved(axis)) {
+        Some(axis) => Err(format!("double precision cannot tell the cells along {} apart", AXES[axis])),
+        None => Ok(()),
+    }
+}
