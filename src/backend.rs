@@ -34,8 +34,8 @@ impl BackendChoice {
     pub fn open_device(self, _device: DeviceChoice) -> Result<Arc<dyn Backend>> {
         let missing = |backend| Err(Error::Unavailable { backend, reason: "this build lacks it".into() });
         match self {
-            Self::Auto | Self::Reference => Ok(Arc::new(sim_backend_cpu::Reference)),
-            Self::Cpu => missing("cpu"),
+            Self::Reference => Ok(Arc::new(sim_backend_cpu::Reference)),
+            Self::Auto | Self::Cpu => Ok(Arc::new(sim_backend_cpu::Cpu::new()?)),
             Self::Cuda => missing("cuda"),
             Self::Opencl => missing("opencl"),
         }

@@ -133,6 +133,22 @@ impl Storage for HostStorage {
     }
 }
 
+/// The address of a field's first interior cell, for generated code.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Origin(*mut u8);
+
+// SAFETY: only generated code follows the pointer, under the rule of `Shared`.
+unsafe impl Send for Origin {}
+// SAFETY: as above.
+unsafe impl Sync for Origin {}
+
+impl Origin {
+    pub fn of(bytes: &AlignedBytes, layout: &Layout) -> Self {
+        Shared { start: bytes.start(), bytes: bytes.len(), precision: layout.precision() }.origin(layout)
+    }
+}
+
 /// A field that all the threads of one launch read and write at once.
 #[derive(Clone, Copy)]
 pub(crate) struct Shared {
@@ -157,6 +173,10 @@ impl Shared {
             _ => Err(Error::Invalid("an array belongs to another backend, or has another shape".into())),
         };
         storages.iter_mut().map(view).collect()
+    }
+
+    pub fn origin(self, layout: &Layout) -> Origin {
+        Origin(self.checked(layout.index(0, [0; 3]), 0))
     }
 
     /// Copies the bits of consecutive values, from position `index` on, into words.

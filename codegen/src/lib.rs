@@ -1,1 +1,22 @@
-//! Graph passes, schedules and source generation for the compiled backends.
+//! Graph passes, schedules and source generation for the compiled backends. All of it is internal to `sim`.
+//!
+//! A kernel goes through three passes, none of which changes a bit of its results:
+//!
+//! 1. `plan` decides where each stage lives, and inlines the rest.
+//! 2. `order` turns each graph into statements, with a block for each side of a guard.
+//! 3. `print` writes those as C, inside the loops of `cpu` or `gpu`.
+
+#[doc(hidden)]
+pub mod cache;
+mod choices;
+#[doc(hidden)]
+pub mod cpu;
+mod order;
+mod plan;
+mod print;
+mod work;
+
+#[doc(hidden)]
+pub use choices::{choices_for, scratch_bytes};
+#[doc(hidden)]
+pub use work::inline_report;

@@ -168,10 +168,8 @@ pub struct PassReport {
     /// The choices in force.
     pub schedule: KernelSchedule,
     pub registers: Option<crate::device::Registers>,
-    /// Floating-point operations for each cell if every guard lets it through. A fused multiply-add is two.
-    pub operations: f64,
-    /// The same if no guard does.
-    pub unguarded_operations: f64,
+    /// Floating-point operations, of which a fused multiply-add is two, each with the mask of the cells that need them.
+    pub operations: Vec<(crate::Expr, usize)>,
     /// Bytes for each cell if each array is read or written once.
     pub bytes: usize,
     /// The generated text and the extension of a file that holds it.

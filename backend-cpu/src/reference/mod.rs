@@ -103,7 +103,7 @@ impl Executor for Interpreter {
     }
 
     fn passes(&self, kernel: Kernel) -> Vec<PassReport> {
-        vec![PassReport { name: self.program.kernel(kernel).name.clone(), ..PassReport::default() }]
+        vec![sim_codegen::inline_report(&self.program, kernel)]
     }
 
     fn time(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage], repeats: usize) -> Result<Vec<f64>> {

@@ -1,0 +1,200 @@
+//! The compiled kernels of one program, and the running of batches.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rayon::prelude::*;
+use sim_codegen::choices_for;
+use sim_codegen::cpu::{Generated, unit};
+use sim_core::backend::{Batch, Executor, Fold, PassReport, Storage};
+use sim_core::{Kernel, KernelSchedule, Layout, Math, Program, Region, Result, Schedule};
+
+use super::library::{Compiler, TileFunction};
+use super::team::run_phases;
+use super::tiling::Tiling;
+use crate::memory::{AlignedBytes, Origin, ROW_ALIGNMENT, Shared};
+
+/// A function of more text than this is compiled alone, beside the others. Smaller ones share a compiler's start-up.
+const LARGE_TEXT: usize = 20_000;
+
+struct Compiled {
+    generated: Generated,
+    functions: Vec<TileFunction>,
+}
+
+/// What one thread owns. It fills whole cache lines, which no other thread touches.
+#[repr(align(128))]
+struct Worker {
+    buffers: AlignedBytes,
+    /// The complement of the first fault's key, and then the folds.
+    results: Vec<u64>,
+}
+
+/// One pass of one launch.
+struct Phase<'a> {
+    function: &'a TileFunction,
+    tiling: Tiling,
+    cells: Region,
+    arrays: Vec<Origin>,
+    row: &'a [u64],
+}
+
+pub(super) struct Engine {
+    compiler: Compiler,
+    program: Arc<Program>,
+    layout: Layout,
+    kernels: Vec<Compiled>,
+    scratch: AlignedBytes,
+    workers: Vec<Worker>,
+}
+
+impl Engine {
+    pub fn new(compiler: Compiler, program: Arc<Program>, schedule: &Schedule) -> Result<Self> {
+        let (layout, scratch) = (program.layout(ROW_ALIGNMENT), AlignedBytes::zeroed(0)?);
+        let mut engine = Self { compiler, program, layout, kernels: Vec::new(), scratch, workers: Vec::new() };
+        let requests: Vec<_> =
+            engine.program.kernels().map(|(kernel, definition)| (kernel, choices_for(definition, schedule))).collect();
+        engine.kernels = engine.compile(&requests)?;
+        engine.make_room()?;
+        Ok(engine)
+    }
+
+    fn compile(&self, requests: &[(Kernel, (KernelSchedule, Math))]) -> Result<Vec<Compiled>> {
+        let (program, layout, compiler) = (&self.program, &self.layout, &self.compiler);
+        let generate = |&(kernel, (choices, math)): &(Kernel, _)| {
+            Generated::new(program, kernel, layout, compiler.vectors.bytes, choices, math)
+        };
+        let generated: Vec<_> = requests.par_iter().map(generate).collect::<Result<_>>()?;
+
+        let mut units = BTreeMap::<_, Vec<&str>>::new();
+        for function in generated.iter().flat_map(|generated| &generated.functions) {
+            let texts = units
+                .entry((function.lanes, (function.text.len() > LARGE_TEXT).then_some(&function.text)))
+                .or_default();
+            if !texts.contains(&&*function.text) {
+                texts.push(&function.text);
+            }
+        }
+        let load = |(&(lanes, _), texts): (&(_, _), &Vec<&str>)| {
+            let functions = compiler.functions(&unit(program.precision(), lanes, texts), texts.len())?;
+            Ok(texts.iter().map(|text| (lanes, text.to_string())).zip(functions).collect::<Vec<_>>())
+        };
+        let loaded: Vec<_> =
+            units.iter().collect::<Vec<_>>().into_par_iter().with_max_len(1).map(load).collect::<Result<_>>()?;
+        let loaded: BTreeMap<_, _> = loaded.into_iter().flatten().collect();
+        let pair_up = |generated: Generated| {
+            let functions = generated
+                .functions
+                .iter()
+                .map(|function| loaded[&(function.lanes, function.text.clone())].clone())
+                .collect();
+            Compiled { generated, functions }
+        };
+        Ok(generated.into_iter().map(pair_up).collect())
+    }
+
+    /// Sizes the scratch field and each thread's buffers for the present kernels.
+    fn make_room(&mut self) -> Result<()> {
+        let bytes = self.kernels.iter().map(|kernel| kernel.generated.scratch_bytes(&self.layout)).max().unwrap_or(0);
+        if (self.scratch.len() as u64) < bytes {
+            self.scratch = AlignedBytes::zeroed(bytes)?;
+        }
+        let functions = self.kernels.iter().flat_map(|kernel| &kernel.generated.functions);
+        let buffer_bytes = functions.map(|function| function.buffer_bytes).max().unwrap_or(0);
+        let words = 1 + self.program.kernels().map(|(_, kernel)| kernel.folds.len()).max().unwrap_or(0);
+        let fault = self.take_fault()?;
+        let worker = |_| {
+            let mut results = vec![0; words + 2 * ROW_ALIGNMENT / size_of::<u64>()];
+            results[0] = fault;
+            Ok(Worker { buffers: AlignedBytes::zeroed(buffer_bytes as u64)?, results })
+        };
+        self.workers = (0..rayon::current_num_threads()).map(worker).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    /// Runs those passes of each launch that `passes` lists by number, or all of them.
+    fn run(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage], passes: Option<&[usize]>) -> Result<()> {
+        let origins: Vec<_> =
+            Shared::all(storages, &self.layout)?.into_iter().map(|storage| storage.origin(&self.layout)).collect();
+        let scratch = (self.scratch.len() > 0).then(|| Origin::of(&self.scratch, &self.layout));
+        let mut phases = Vec::new();
+        for launch in &batch.launches {
+            let Compiled { generated, functions } = &self.kernels[launch.kernel.index()];
+            for pass in passes.map_or_else(|| (0..functions.len()).collect(), <[usize]>::to_vec) {
+                let function = &generated.functions[pass];
+                phases.push(Phase {
+                    function: &functions[pass],
+                    tiling: Tiling::new(function.reach.around(launch.region), function, self.workers.len()),
+                    cells: launch.region,
+                    arrays: launch.storages.iter().map(|&place| origins[place]).chain(scratch).collect(),
+                    row: &batch.words[launch.row..],
+                });
+            }
+        }
+        let tasks: Vec<_> = phases.iter().map(|phase| phase.tiling.len()).collect();
+        run_phases(&mut self.workers, &tasks, |worker, phase, task| {
+            let Phase { function, tiling, cells, arrays, row } = &phases[phase];
+            let tile = tiling.tile(task);
+            function.call(
+                arrays,
+                row,
+                &[tile.lower, tile.upper, cells.lower, cells.upper],
+                &mut worker.buffers,
+                &mut worker.results,
+            );
+        });
+        Ok(())
+    }
+
+    fn take_result(&mut self, word: usize, fold: Fold) -> u64 {
+        self.workers.iter_mut().fold(0, |all, worker| fold.apply(all, std::mem::take(&mut worker.results[word])))
+    }
+}
+
+impl Executor for Engine {
+    fn submit(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<()> {
+        self.run(batch, storages, None)
+    }
+
+    fn reduce(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<Vec<u64>> {
+        self.run(batch, storages, None)?;
+        let folds = self.program.kernel(batch.launches[0].kernel).folds.clone();
+        Ok((1..).zip(folds).map(|(word, fold)| self.take_result(word, fold)).collect())
+    }
+
+    fn take_fault(&mut self) -> Result<u64> {
+        Ok(self.take_result(0, Fold::Max))
+    }
+
+    fn reschedule(&mut self, kernel: Kernel, choices: KernelSchedule, math: Math) -> Result<()> {
+        self.kernels[kernel.index()] = self.compile(&[(kernel, (choices, math))])?.remove(0);
+        self.make_room()
+    }
+
+    fn candidates(&self, _kernel: Kernel) -> Vec<Vec<KernelSchedule>> {
+        sim_codegen::cpu::candidates(&self.layout)
+    }
+
+    fn prepare(&self, kernel: Kernel, choices: &[KernelSchedule], math: Math) {
+        // This only fills the cache. What fails here fails again, and is reported, when it is asked for.
+        choices.par_iter().for_each(|&choices| _ = self.compile(&[(kernel, (choices, math))]));
+    }
+
+    fn passes(&self, kernel: Kernel) -> Vec<PassReport> {
+        self.kernels[kernel.index()].generated.reports(&self.program, kernel)
+    }
+
+    fn time(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage], repeats: usize) -> Result<Vec<f64>> {
+        let (fault, passes) = (self.take_fault()?, self.kernels[batch.launches[0].kernel.index()].functions.len());
+        let time = |pass: usize| {
+            let start = Instant::now();
+            self.run(batch, storages, Some(&vec![pass; repeats]))?;
+            Ok(start.elapsed().as_secs_f64() / repeats as f64)
+        };
+        let seconds = (0..passes).map(time).collect();
+        self.take_fault()?;
+        self.workers[0].results[0] = fault;
+        seconds
+    }
+}

@@ -1,0 +1,114 @@
+/* Vectors of LANES values, none wider than the processor's. A mask has all the bits of a lane set, or none.
+   The few instructions that vector types cannot express are named directly: <immintrin.h> alone would take longer
+   to compile than most kernels. */
+#define VECTOR(T) __attribute__((vector_size(LANES * sizeof(T))))
+typedef f32 vf32 VECTOR(f32);
+typedef f64 vf64 VECTOR(f64);
+typedef u32 vu32 VECTOR(u32);
+typedef u64 vu64 VECTOR(u64);
+typedef i32 vi32 VECTOR(i32);
+typedef i64 vi64 VECTOR(i64);
+typedef MASK_LANE vmask VECTOR(MASK_LANE);
+typedef real vreal VECTOR(real);
+typedef real unaligned_vreal VECTOR(real) __attribute__((aligned(sizeof(real))));
+
+#define EACH_LANE for (int lane = 0; lane < LANES; lane++)
+#define LOAD(address) (*(const unaligned_vreal *)(address))
+#define STORE(address, value) (*(unaligned_vreal *)(address) = (value))
+
+#define COMMON(T, Signed) \
+  FUNCTION v##T splat_##T(T a) { return (v##T){IN_EVERY_LANE(a)}; } \
+  FUNCTION v##T select_v##T(vmask m, v##T a, v##T b) { \
+    Signed bits = __builtin_convertvector(m, Signed); \
+    return (v##T)((bits & (Signed)a) | (~bits & (Signed)b)); \
+  }
+COMMON(f32, vi32)
+COMMON(u32, vi32)
+FUNCTION vmask splat_mask(mask a) { return (vmask){IN_EVERY_LANE(-(MASK_LANE)a)}; }
+FUNCTION vmask lanes_below(i64 count) { return (vmask){LANE_NUMBERS} < (MASK_LANE)count; }
+#define to_bits_vf32 (vu32)
+#define to_bits_vf64 (vu64)
+#define from_bits_vf32 (vf32)
+#define from_bits_vf64 (vf64)
+#define abs_vf32(a) ((vf32)((vu32)(a) & 0x7fffffffu))
+#define abs_vf64(a) ((vf64)((vu64)(a) & 0x7fffffffffffffffull))
+
+#if defined(__AVX2__) && defined(__FMA__)
+#define INSTRUCTION1(name, T, text) FUNCTION T name(T a) { T r; __asm__(text " %1, %0" : "=v"(r) : "v"(a)); return r; }
+#define INSTRUCTION2(name, T, text) \
+  FUNCTION T name(T a, T b) { T r; __asm__(text " %2, %1, %0" : "=v"(r) : "v"(a), "v"(b)); return r; }
+#ifdef __AVX512F__
+#define ROUND "vrndscale"
+#else
+#define ROUND "vround"
+#endif
+#define ARITHMETIC(T, suffix) \
+  INSTRUCTION1(sqrt_v##T, v##T, "vsqrt" suffix) \
+  INSTRUCTION1(floor_v##T, v##T, ROUND suffix " $9,") \
+  INSTRUCTION2(min_v##T, v##T, "vmin" suffix) \
+  INSTRUCTION2(max_v##T, v##T, "vmax" suffix)
+#ifdef __clang__
+#if __has_builtin(__builtin_elementwise_fma)
+#define fma_vf32 __builtin_elementwise_fma
+#define fma_vf64 __builtin_elementwise_fma
+#endif
+#endif
+#if defined(fma_vf32)
+#elif LANES == 16
+#define fma_vf32(a, b, c) __builtin_ia32_vfmaddps512_mask(a, b, c, -1, 4)
+#elif LANES == 8
+#define fma_vf32 __builtin_ia32_vfmaddps256
+#define fma_vf64(a, b, c) __builtin_ia32_vfmaddpd512_mask(a, b, c, -1, 4)
+#else
+#define fma_vf32 __builtin_ia32_vfmaddps
+#define fma_vf64 __builtin_ia32_vfmaddpd256
+#endif
+#else
+#define ARITHMETIC(T, suffix) \
+  FUNCTION v##T sqrt_v##T(v##T a) { EACH_LANE a[lane] = sqrt_##T(a[lane]); return a; } \
+  FUNCTION v##T floor_v##T(v##T a) { EACH_LANE a[lane] = floor_##T(a[lane]); return a; } \
+  FUNCTION v##T fma_v##T(v##T a, v##T b, v##T c) { EACH_LANE a[lane] = fma_##T(a[lane], b[lane], c[lane]); return a; } \
+  FUNCTION v##T min_v##T(v##T a, v##T b) { return select_v##T(__builtin_convertvector(a < b, vmask), a, b); } \
+  FUNCTION v##T max_v##T(v##T a, v##T b) { return select_v##T(__builtin_convertvector(a > b, vmask), a, b); }
+#endif
+
+#if defined(__AVX512F__)
+#define FAST(T, suffix, tiny) \
+  INSTRUCTION1(recip_estimate_v##T, v##T, "vrcp14" suffix) \
+  INSTRUCTION1(rsqrt_estimate_v##T, v##T, "vrsqrt14" suffix) \
+  FUNCTION v##T fast_div_v##T(v##T a, v##T b) { v##T r = recip_estimate_v##T(b); return REFINED_QUOTIENT(v##T, a, b, r); } \
+  FUNCTION v##T fast_sqrt_v##T(v##T a) { v##T r = rsqrt_estimate_v##T(a + tiny); return REFINED_ROOT(v##T, a, r, 0.5f); }
+FUNCTION int any(vmask m) {
+  unsigned short lanes;
+  __asm__("vptestmd %1, %1, %0" : "=k"(lanes) : "v"(m));
+  return lanes != 0;
+}
+#else
+#define FAST(T, suffix, tiny) \
+  FUNCTION v##T fast_div_v##T(v##T a, v##T b) { return a / b; } \
+  FUNCTION v##T fast_sqrt_v##T(v##T a) { return sqrt_v##T(a); }
+#if defined(__AVX2__)
+FUNCTION int any(vmask m) { return __builtin_ia32_movmskps256((f32 __attribute__((vector_size(32))))m); }
+#else
+FUNCTION int any(vmask m) { MASK_LANE bits = 0; EACH_LANE bits |= m[lane]; return bits != 0; }
+#endif
+#endif
+
+ARITHMETIC(f32, "ps")
+FAST(f32, "ps", 1.2e-38f)
+#if WIDE_LANES
+COMMON(f64, vi64)
+COMMON(u64, vi64)
+ARITHMETIC(f64, "pd")
+FAST(f64, "pd", 2.3e-308)
+FUNCTION vu64 add_vu64(vu64 a, vu64 b) { return a + b; }
+FUNCTION vu64 max_vu64(vu64 a, vu64 b) { return select_vu64(a > b, a, b); }
+#endif
+
+/* The last vector of a row must leave the cells after it alone. */
+#if defined(__AVX512F__)
+#define STORE_FIRST(address, value, cells) \
+  __asm__("vmovu" REAL_SUFFIX " %1, %0%{%2%}" : "+m"(*(unaligned_vreal *)(address)) : "v"(value), "Yk"((unsigned short)((1u << (cells)) - 1)))
+#else
+#define STORE_FIRST(address, value, cells) { const vreal all = value; EACH_LANE if (lane < (cells)) (address)[lane] = all[lane]; }
+#endif

@@ -1,0 +1,231 @@
+//! Decides where each of a kernel's stages lives, and inlines the others.
+
+use std::array::from_fn;
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use sim_core::expr::{Op, post_order};
+use sim_core::program::{Inliner, KernelDefinition, Reach, Role, stages_read};
+use sim_core::{Expr, Layout, Offset, Placement, Precision, Region, Stage};
+
+/// One graph that is evaluated over a box: a stage that is kept, or the kernel's own results.
+#[derive(Clone)]
+pub(crate) struct Part {
+    pub stage: Option<Stage>,
+    /// Which of the stage's values are needed.
+    components: Vec<usize>,
+    /// They read no stage but those of earlier parts.
+    pub values: Vec<Expr>,
+    /// Where it is needed, seen from a cell of the kernel.
+    pub reach: Reach,
+    /// The earliest place that is read while every part is at the far end of its reach.
+    oldest: Offset,
+}
+
+impl Part {
+    /// How many consecutive places along an axis must be at hand while marching along it.
+    pub fn depth(&self, axis: usize) -> usize {
+        (self.reach.most[axis] - self.oldest[axis] + 1) as usize
+    }
+
+    /// The position of one of the stage's values among those that are kept.
+    pub fn slot(&self, component: usize) -> usize {
+        self.components.binary_search(&component).expect("every value that is read is kept")
+    }
+
+    /// The stages that it reads, each with its offset.
+    pub fn reads(&self) -> impl Iterator<Item = (Stage, usize, Offset)> {
+        reads(&self.values)
+    }
+}
+
+fn reads(values: &[Expr]) -> impl Iterator<Item = (Stage, usize, Offset)> + use<> {
+    post_order(values).into_iter().filter_map(|node| match node.op() {
+        Op::Read { stage, component, offset } => Some((stage, component, offset)),
+        _ => None,
+    })
+}
+
+/// What one launch computes: either some stored stages, or the tiled stages and then the kernel's results.
+#[derive(Clone)]
+pub(crate) struct Pass {
+    pub name: String,
+    pub parts: Vec<Part>,
+}
+
+impl Pass {
+    pub fn stores_stages(&self) -> bool {
+        self.parts.iter().all(|part| part.stage.is_some())
+    }
+
+    /// The tiled stages.
+    pub fn tiles(&self) -> &[Part] {
+        &self.parts[..if self.stores_stages() { 0 } else { self.parts.len() - 1 }]
+    }
+
+    pub fn tile(&self, stage: Stage) -> Option<(usize, &Part)> {
+        self.tiles().iter().enumerate().find(|(_, part)| part.stage == Some(stage))
+    }
+
+    /// How far beyond the kernel's cells the pass is launched.
+    pub fn reach(&self) -> Reach {
+        let launched = &self.parts[self.tiles().len()..];
+        launched.iter().map(|part| part.reach).reduce(Reach::union).unwrap_or(Reach::CENTRE)
+    }
+
+    pub fn region(&self, cells: Region) -> Region {
+        self.reach().around(cells)
+    }
+}
+
+/// A stage, as a backend sees it when it decides whether tiling pays.
+pub(crate) struct Candidate {
+    pub reach: Reach,
+    /// Operations of one evaluation.
+    pub cost: usize,
+    /// At how many offsets it is read.
+    pub offsets: usize,
+    pub components: usize,
+}
+
+impl Candidate {
+    /// The operations for each cell that tiling saves.
+    pub fn saving(&self) -> usize {
+        self.cost * (self.offsets - 1)
+    }
+}
+
+pub(crate) struct Plan {
+    pub passes: Vec<Pass>,
+    /// Each stored stage, and its first component in the scratch field.
+    stored: FxHashMap<Stage, (Part, usize)>,
+    /// `None` if some stages are tiled and others are inline.
+    pub placement: Option<Placement>,
+}
+
+impl Plan {
+    /// Where the placement is open, a stage is tiled if `pays` says so.
+    pub fn new(
+        kernel: &KernelDefinition,
+        precision: Precision,
+        placement: Option<Placement>,
+        pays: impl Fn(&Candidate) -> bool,
+    ) -> Self {
+        // Memory holds the program's precision only. Stages in another depend on no field, and are cheap to repeat.
+        let keepable = |stage: &Stage| kernel.role == Role::Step && stage.values()[0].ty() == precision.into();
+        let stages: Vec<_> = stages_read(&kernel.roots).into_iter().filter(keepable).collect();
+        let shared: Vec<_> =
+            stages.iter().copied().filter(|stage| kernel.footprint.stages[stage].spread() != [0; 3]).collect();
+        let kept = match placement {
+            Some(Placement::Inline) => FxHashSet::default(),
+            Some(Placement::Stored) => return Self::stored(kernel, &stages.into_iter().collect()),
+            Some(Placement::Tiled) => shared.iter().copied().collect(),
+            None => worth_tiling(kernel, &shared, pays),
+        };
+        let (suffix, placement) = match kept.len() {
+            0 if shared.is_empty() => ("", Some(Placement::Inline)),
+            0 => ("_full", Some(Placement::Inline)),
+            count => ("_tiled", (count == shared.len()).then_some(Placement::Tiled)),
+        };
+        let pass = Pass { name: format!("{}{suffix}", kernel.name), parts: parts(kernel, &kept) };
+        Self { passes: vec![pass], stored: FxHashMap::default(), placement }
+    }
+
+    /// One pass for each level of stages, and one for the kernel.
+    fn stored(kernel: &KernelDefinition, kept: &FxHashSet<Stage>) -> Self {
+        let (mut passes, mut stored, mut levels) = (Vec::<Pass>::new(), FxHashMap::default(), FxHashMap::default());
+        let mut components = 0;
+        for part in parts(kernel, kept) {
+            let level = part.reads().map(|(stage, ..)| levels[&stage] + 1).max().unwrap_or(0);
+            if let Some(stage) = part.stage {
+                levels.insert(stage, level);
+                stored.insert(stage, (part.clone(), components));
+                components += part.values.len();
+            }
+            if level == passes.len() {
+                let name =
+                    if kept.is_empty() { kernel.name.clone() } else { format!("{}_partial{}", kernel.name, level + 1) };
+                passes.push(Pass { name, parts: Vec::new() });
+            }
+            passes[level].parts.push(part);
+        }
+        Self { passes, stored, placement: Some(Placement::Stored) }
+    }
+
+    pub fn has_scratch(&self) -> bool {
+        !self.stored.is_empty()
+    }
+
+    /// The size of the scratch field that holds the stored stages.
+    pub fn scratch_bytes(&self, layout: &Layout) -> u64 {
+        if self.has_scratch() { layout.bytes(self.stored.values().map(|(part, _)| part.values.len()).sum()) } else { 0 }
+    }
+
+    /// The component of the scratch field that holds a stored value.
+    pub fn scratch_component(&self, stage: Stage, component: usize) -> usize {
+        let (part, first) = &self.stored[&stage];
+        first + part.slot(component)
+    }
+
+    /// The component of the scratch field that holds a stored stage's first value.
+    pub fn first_scratch_component(&self, stage: Stage) -> usize {
+        self.stored[&stage].1
+    }
+}
+
+/// Goes from the inputs towards the results, so that a stage's cost includes what is inlined into it.
+fn worth_tiling(kernel: &KernelDefinition, shared: &[Stage], pays: impl Fn(&Candidate) -> bool) -> FxHashSet<Stage> {
+    let stages = stages_read(&kernel.roots);
+    let mut offsets = FxHashMap::<Stage, FxHashSet<Offset>>::default();
+    for (stage, _, offset) in stages.iter().flat_map(|stage| reads(stage.values())).chain(reads(&kernel.roots)) {
+        offsets.entry(stage).or_default().insert(offset);
+    }
+    let (mut kept, mut inline_costs) = (FxHashSet::default(), FxHashMap::<Stage, usize>::default());
+    for stage in stages {
+        let inputs: FxHashSet<_> = reads(stage.values()).map(|(input, _, offset)| (input, offset)).collect();
+        let own = crate::work::cost(stage.values());
+        let cost = inputs.iter().fold(own, |cost, (input, _)| cost.saturating_add(inline_costs[input])).min(1 << 30);
+        let reach = kernel.footprint.stages[&stage];
+        // A stage with a single reader that is itself repeated is needed at least at both ends of its reach.
+        let offsets = offsets[&stage].len().max(2);
+        let is_tiled =
+            shared.contains(&stage) && pays(&Candidate { reach, cost, offsets, components: stage.components() });
+        inline_costs.insert(stage, if is_tiled { 0 } else { cost });
+        kept.extend(is_tiled.then_some(stage));
+    }
+    kept
+}
+
+/// The kept stages that are needed, each after those that it reads, and last the kernel's results.
+fn parts(kernel: &KernelDefinition, kept: &FxHashSet<Stage>) -> Vec<Part> {
+    let mut inliner = Inliner::new(&kernel.roots, |stage| !kept.contains(&stage));
+    let values = inliner.apply(&kernel.roots);
+    let mut parts = vec![Part { stage: None, components: Vec::new(), values, reach: Reach::CENTRE, oldest: [0; 3] }];
+    let mut demands = FxHashMap::default();
+    add_demands(&mut demands, &parts[0]);
+    for stage in stages_read(&kernel.roots).into_iter().rev() {
+        let Some(Demand { components, reach, oldest }) = demands.remove(&stage) else { continue };
+        let values = inliner.apply(&components.iter().map(|&component| stage.values()[component]).collect::<Vec<_>>());
+        let part = Part { stage: Some(stage), components: components.into_iter().collect(), values, reach, oldest };
+        add_demands(&mut demands, &part);
+        parts.push(part);
+    }
+    parts.reverse();
+    parts
+}
+
+struct Demand {
+    components: BTreeSet<usize>,
+    reach: Reach,
+    oldest: Offset,
+}
+
+fn add_demands(demands: &mut FxHashMap<Stage, Demand>, reader: &Part) {
+    for (stage, component, offset) in reader.reads() {
+        let reach = reader.reach.shifted(offset);
+        let demand = demands.entry(stage).or_insert(Demand { components: BTreeSet::new(), reach, oldest: reach.most });
+        demand.components.insert(component);
+        demand.reach = demand.reach.union(reach);
+        demand.oldest = from_fn(|axis| demand.oldest[axis].min(reach.most[axis]));
+    }
+}

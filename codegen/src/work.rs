@@ -1,0 +1,68 @@
+//! Counts a kernel's operations and bytes from its graph.
+
+use rustc_hash::FxHashSet;
+use sim_core::backend::PassReport;
+use sim_core::expr::{Op, post_order};
+use sim_core::program::KernelDefinition;
+use sim_core::{Expr, Kernel, Placement, Precision, Program};
+
+use crate::order::{Statement, arrange};
+use crate::plan::{Pass, Plan};
+
+/// Floating-point operations of one node. Values that are the same along a row are free, since they can be hoisted.
+fn operations(node: Expr) -> usize {
+    match node.op() {
+        _ if !(node.ty().is_float() && node.variation().along(0)) => 0,
+        Op::Fma => 2,
+        Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Sqrt | Op::Min | Op::Max => 1,
+        _ => 0,
+    }
+}
+
+/// Roughly the instructions that it takes to compute some values in one cell.
+pub(crate) fn cost(values: &[Expr]) -> usize {
+    let weight = |node: Expr| match node.op() {
+        _ if node.operands().is_empty() || !node.variation().along(0) => 0,
+        Op::Neg => 0,
+        Op::Div | Op::Sqrt => 12,
+        _ => 1,
+    };
+    post_order(values).into_iter().map(weight).sum()
+}
+
+fn count(statements: &[Statement], reached: Expr, counts: &mut Vec<(Expr, usize)>) {
+    let mut own = 0;
+    for statement in statements {
+        match statement {
+            Statement::Value(node) => own += operations(*node),
+            Statement::Guard { condition, sides, .. } => {
+                count(&sides[0], reached & *condition, counts);
+                count(&sides[1], reached & !*condition, counts);
+            }
+        }
+    }
+    counts.extend((own > 0).then_some((reached, own)));
+}
+
+/// The name, operations and bytes of a pass.
+pub(crate) fn report(kernel: &KernelDefinition, pass: &Pass, precision: Precision) -> PassReport {
+    let (mut operations, mut arrays_read) = (Vec::new(), FxHashSet::default());
+    for part in &pass.parts {
+        count(&arrange(&part.values, &|_| false, false), true.into(), &mut operations);
+        arrays_read.extend(post_order(&part.values).into_iter().filter_map(|node| match node.op() {
+            Op::Load { field, component, .. } => Some(field.get(component)),
+            Op::Read { stage, component, .. } if pass.tile(stage).is_none() => Some(stage.get(component)),
+            _ => None,
+        }));
+    }
+    let written =
+        if pass.stores_stages() { pass.parts.iter().map(|part| part.values.len()).sum() } else { kernel.stores.len() };
+    let bytes = (arrays_read.len() + written) * precision.bytes();
+    PassReport { name: pass.name.clone(), operations, bytes, ..PassReport::default() }
+}
+
+/// Describes a kernel whose stages are all recomputed.
+pub fn inline_report(program: &Program, kernel: Kernel) -> PassReport {
+    let (kernel, precision) = (program.kernel(kernel), program.precision());
+    report(kernel, &Plan::new(kernel, precision, Some(Placement::Inline), |_| false).passes[0], precision)
+}
