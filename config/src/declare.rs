@@ -231,6 +231,13 @@ impl<'a> TableReader<'a> {
         self.mistakes.keep(result)
     }
 
+    /// The entries that the user named, or `None` after a mistake.
+    pub fn others<T: Read>(&mut self) -> Option<crate::Entries<T>> {
+        let entries = self.table.members(&[], &self.value).into_iter().cloned().collect();
+        let others = Value { data: Data::Table(entries), place: self.value.place.clone() };
+        self.mistakes.keep(Read::read(&others, self.config))
+    }
+
     /// The table without the keys that `--set` replaced.
     pub fn remainder(&self) -> Value {
         self.value.clone()

@@ -54,10 +54,14 @@ impl<T: Read> Read for Initial<T> {
 
     /// The keys of both forms. None is required, since the other form may be in use.
     fn schema() -> Schema {
-        let own_keys = T::schema().into_table().keys.iter().map(|key| key.name).collect();
+        let own_keys: Vec<_> = T::schema().into_table().keys.iter().map(|key| key.name).collect();
         let mut table = Schema::merge([T::schema(), InitialFile::schema()]).into_table();
         table.keys.iter_mut().for_each(|key| key.required = false);
         table.rivals.iter_mut().for_each(|rivals| rivals.required = false);
+        if table.others.is_some() && !own_keys.is_empty() {
+            // An empty group stands for the keys that the user names.
+            table.rivals.push(at_most_one(vec![FILE_KEYS.to_vec(), Vec::new()]));
+        }
         table.rivals.push(at_most_one(vec![FILE_KEYS.to_vec(), own_keys]));
         Schema::Table(table)
     }

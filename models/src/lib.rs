@@ -11,6 +11,7 @@ mod host;
 mod initial;
 mod lowering;
 mod model;
+mod phasefield;
 mod registry;
 mod setup;
 

@@ -30,6 +30,7 @@ impl Registry {
     /// The models of this crate.
     pub fn built_in() -> Self {
         let mut registry = Self(Vec::new());
+        registry.add::<crate::phasefield::PhaseField>();
         registry.add::<crate::equations::Equations>();
         registry
     }

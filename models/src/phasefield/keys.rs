@@ -1,0 +1,203 @@
+//! The keys of a phase-field config.
+
+use std::num::NonZero;
+
+use sim_config::{At, Either, Name, NonNegative, Positive, section, tagged};
+
+use crate::Boundaries;
+
+/// One angle in 2D, and three in 3D.
+pub type Angles = At<Either<f64, Vec<f64>>>;
+pub type Numbers = At<Vec<f64>>;
+
+section! {
+    /// Solidification of an alloy, with any number of phases and components.
+    pub struct Keys {
+        /// What happens at the ends of each axis.
+        pub boundary: At<Boundaries<SideKind>>,
+        /// The alloy and its temperature.
+        pub phasefield: At<AlloyKeys>,
+    }
+}
+
+tagged! {
+    /// A side of the grid.
+    #[derive(Clone, Debug)]
+    pub enum SideKind by "kind" {
+        /// A wall that nothing crosses, and that interfaces meet at right angles.
+        NoFlux = "no_flux",
+        /// A reservoir of melt at `mu_far`, at the upper end of the last axis.
+        Melt = "melt",
+    }
+}
+
+section! {
+    /// The alloy and its temperature.
+    pub struct AlloyKeys {
+        /// The name of the liquid phase.
+        pub melt: At<String>,
+        /// The names of the independent components, of which the alloy has one more.
+        pub components: At<Vec<At<Name>>>,
+        /// An interface is 2.47 times this wide. Use at least three spacings.
+        pub epsilon: Positive,
+        /// The energy that keeps third phases out of the interface between two.
+        pub triple_penalty: NonNegative = 0,
+        /// The chemical potentials at the start and in the reservoir. They are zero unless given.
+        pub mu_far: Option<Numbers>,
+        /// The melt's concentrations at the upper end of the last axis at the start, from which `mu_far` follows.
+        pub melt_composition: Option<Numbers>,
+        /// Whether a current cancels the solute that a wide interface would trap.
+        pub anti_trapping: bool = true,
+        /// The strength of a random force within interfaces.
+        pub noise: NonNegative = 0,
+        /// The imposed temperature.
+        pub temperature: At<TemperatureKeys> = {},
+        /// Moves the grid along its last axis with the front.
+        pub window: Option<At<WindowKeys>>,
+        /// The interfaces, one for each pair of phases.
+        pub interfaces: At<Vec<At<InterfaceKeys>>> = [],
+        /// The interface of each pair that is not listed.
+        pub interface_defaults: Option<InterfaceDefaults>,
+        /// The phases, the melt among them.
+        pub phases: At<Vec<PhaseKeys>>,
+    }
+    at_most_one(mu_far | melt_composition)
+}
+
+section! {
+    /// The temperature is `at_origin + gradient * (z - velocity * t)`, where z is the last axis.
+    pub struct TemperatureKeys {
+        /// The temperature at z = 0 and t = 0. It is `reference` unless given.
+        pub at_origin: Option<f64>,
+        /// Its rise per length along the last axis.
+        pub gradient: At<f64> = 0,
+        /// The speed at which the isotherms move along the last axis.
+        pub velocity: f64 = 0,
+        /// The temperature from which each phase's slopes count, usually the eutectic or liquidus one.
+        pub reference: f64 = 0,
+    }
+}
+
+section! {
+    /// Moves the grid up by one layer whenever solid has reached a height.
+    pub struct WindowKeys {
+        /// Steps between checks. The front must move less than one cell in that time.
+        pub every_steps: NonZero<u64>,
+        /// The height, in the grid as it starts, whose layer is checked.
+        pub trigger_height: At<f64>,
+    }
+}
+
+section! {
+    /// A phase with the free energy `(c - composition)² / (2 susceptibility) + free_energy`.
+    pub struct PhaseKeys {
+        /// Its name in shapes, interfaces and the output.
+        pub name: At<Name>,
+        /// The diffusivity of every component in it.
+        pub diffusivity: NonNegative,
+        /// The concentrations at which its free energy is least, at the reference temperature.
+        pub composition: Numbers,
+        /// Their change per degree. It is zero unless given.
+        pub composition_slope: Option<Numbers>,
+        /// The symmetric, positive-definite matrix dc/dmu at the reference temperature.
+        pub susceptibility: At<Vec<Numbers>>,
+        /// Its change per degree. It is zero unless given.
+        pub susceptibility_slope: Option<At<Vec<Numbers>>>,
+        /// Its least free energy, at the reference temperature.
+        pub free_energy: f64 = 0,
+        /// That energy's change per degree.
+        pub free_energy_slope: f64 = 0,
+        /// The `rotation` of its interface with the melt.
+        pub orientation: Option<Angles>,
+    }
+}
+
+section! {
+    /// The interface between two phases.
+    pub struct InterfaceKeys {
+        /// The names of the two phases.
+        pub between: At<[At<String>; 2]>,
+        /// Its energy per area. It is that of `interface_defaults` unless given.
+        pub energy: Option<Positive>,
+        /// Its kinetic coefficient: speed is driving force over tau. It is that of `interface_defaults` unless given.
+        pub tau: Option<Positive>,
+        /// The strength of cubic anisotropy, below 1/15.
+        pub anisotropy: At<NonNegative> = 0,
+        /// The crystal's rotation in degrees: counter-clockwise in 2D, and about x, then y, then z in 3D.
+        pub rotation: Option<Angles>,
+    }
+}
+
+section! {
+    /// The interface of each pair that is not listed.
+    pub struct InterfaceDefaults {
+        /// Its energy per area.
+        pub energy: Positive,
+        /// Its kinetic coefficient: speed is driving force over tau.
+        pub tau: Positive,
+        /// The strength of cubic anisotropy, below 1/15.
+        pub anisotropy: At<NonNegative> = 0,
+        /// The crystal's rotation in degrees, unless a phase's `orientation` gives it.
+        pub rotation: Option<Angles>,
+    }
+}
+
+tagged! {
+    /// A region that is painted with solid.
+    pub enum ShapeKeys by "shape" {
+        /// A layer of random grains, of each solid in turn.
+        Voronoi(VoronoiKeys) = "voronoi",
+        /// A box.
+        Box(BoxKeys) = "box",
+        /// A sphere, or a disc in 2D.
+        Sphere(SphereKeys) = "sphere",
+        /// A repeating row of boxes along x.
+        Lamellae(LamellaeKeys) = "lamellae",
+    }
+}
+
+section! {
+    /// A layer of random grains.
+    pub struct VoronoiKeys {
+        /// The number of grains.
+        pub count: At<NonZero<u32>>,
+        /// Where the layer ends on the last axis.
+        pub height: f64,
+    }
+}
+
+section! {
+    /// A box.
+    pub struct BoxKeys {
+        /// The phase that fills it.
+        pub phase: At<String>,
+        /// Its lower corner.
+        pub lower: Numbers,
+        /// Its upper corner.
+        pub upper: Numbers,
+    }
+}
+
+section! {
+    /// A sphere.
+    pub struct SphereKeys {
+        /// The phase that fills it.
+        pub phase: At<String>,
+        /// Its centre.
+        pub center: Numbers,
+        /// Its radius.
+        pub radius: Positive,
+    }
+}
+
+section! {
+    /// A repeating row of boxes along x.
+    pub struct LamellaeKeys {
+        /// The phases of one period, in order.
+        pub phases: At<Vec<At<String>>>,
+        /// The width of each box.
+        pub width: Positive,
+        /// Where they end on the last axis.
+        pub height: f64,
+    }
+}

@@ -1,0 +1,100 @@
+//! The step of the chemical potentials, which conserves solute to rounding.
+
+use std::f64::consts::PI;
+
+use sim_core::{Expr, Field, Param, Stage, when};
+
+use super::matrix::{inverse, multiply_add, solve};
+use super::stencil::Face;
+use super::thermodynamics::Parabola;
+use super::{Scheme, all_equal, zeros};
+use crate::phasefield::alloy::Phase;
+
+/// η_n, which keeps the normals of the anti-trapping current defined.
+const LEAST_SQUARED_GRADIENT: f64 = 1e-12;
+
+impl Scheme<'_> {
+    /// μ after the step, given φ after it.
+    pub fn next_mu(&self, next_phi: Field) -> Vec<Expr> {
+        let dimensions = self.grid.dimensions();
+        let faces: Vec<_> = (0..dimensions).map(|axis| self.solute_flux(Face { axis, dimensions }, next_phi)).collect();
+        let gain: Vec<Expr> =
+            (0..self.mu.components()).map(|i| faces.iter().map(|face| face.difference(i)).sum()).collect();
+
+        // After the projection, a phase that is 1 leaves the others no weight.
+        let is_only: Vec<Expr> = next_phi.all().into_iter().map(|phi| phi.equals(1.0)).collect();
+        let is_bulk = all_equal(&self.phi.all(), &next_phi.all()) & Expr::any(is_only.clone());
+        let phases = &self.alloy.phases;
+        let in_bulk = (1..phases.len()).fold(self.next_mu_in_bulk(&phases[0], &gain), |otherwise, phase| {
+            when(is_only[phase], &self.next_mu_in_bulk(&phases[phase], &gain), &otherwise)
+        });
+        when(!is_bulk, &self.next_mu_in_mixture(next_phi, &gain), &in_bulk)
+    }
+
+    /// Solves `c(after) = c(before) + gain`, multiplied through by both sums of weights to save their divisions.
+    fn next_mu_in_mixture(&self, next_phi: Field, gain: &[Expr]) -> Vec<Expr> {
+        let (mu, theta) = (self.mu.all(), self.theta_in_cell());
+        let (before, total_before) = self.weighted_mixture(&self.phi.all(), theta);
+        let (after, total_after) = self.weighted_mixture(&next_phi.all(), theta + self.theta_change());
+        let (held, held_after) = (before.concentration(&mu), after.concentration(&mu));
+        let surplus: Vec<Expr> = (0..mu.len())
+            .map(|i| total_after * (held[i] + total_before * gain[i]) - total_before * held_after[i])
+            .collect();
+        mu.iter().zip(solve(&after.susceptibility, total_before, &surplus)).map(|(&mu, change)| mu + change).collect()
+    }
+
+    /// The same where one phase fills the cell before and after. The inverse then depends only on the layer.
+    fn next_mu_in_bulk(&self, phase: &Phase, gain: &[Expr]) -> Vec<Expr> {
+        let mu = self.mu.all();
+        let released = Parabola::change(phase, -self.theta_change()).concentration(&mu);
+        let surplus: Vec<Expr> = gain.iter().zip(released).map(|(&gain, released)| gain + released).collect();
+        let after = Parabola::at(phase, self.theta_in_cell() + self.theta_change());
+        multiply_add(&inverse(&after.susceptibility), &surplus, &mu)
+    }
+
+    /// `(M ∂μ - J) Δt / Δx`
+    fn solute_flux(&self, face: Face, next_phi: Field) -> Stage {
+        let theta = self.theta_on_face(face.axis);
+        let mobility = |phase: &Phase| {
+            let factor = Param::DT.expr() * (0.5 * phase.diffusivity / (self.spacing() * self.spacing()));
+            Parabola::at(phase, theta).with_susceptibility_times(factor)
+        };
+        let mobilities: Vec<_> = self.alloy.phases.iter().map(mobility).collect();
+        let mobility = Parabola::mixture(&mobilities, &face.sum(self.phi)).susceptibility;
+        let trapped = match self.alloy.anti_trapping {
+            true => self.reversed_anti_trapping(face, next_phi),
+            false => zeros(self.mu.components()),
+        };
+        Stage::on_faces(face.axis, &multiply_add(&mobility, &face.jump(self.mu), &trapped))
+    }
+
+    /// `-J Δt / Δx`. The current is of degree zero in φ and in its gradients, so their scales cancel.
+    ///
+    /// Choudhury & Nestler, Phys. Rev. E 85 (2012) 021602.
+    fn reversed_anti_trapping(&self, face: Face, next_phi: Field) -> Vec<Expr> {
+        let (phases, melt, theta) = (&self.alloy.phases, self.alloy.melt(), self.theta_on_face(face.axis));
+        let (sums, next_sums, nothing) = (face.sum(self.phi), face.sum(next_phi), zeros(self.mu.components()));
+        let squared_length =
+            |gradient: &[Expr]| gradient.iter().fold(Expr::from(16.0 * LEAST_SQUARED_GRADIENT), |sum, &g| sum + g * g);
+        let melt_gradient = face.gradient(self.phi, melt);
+        let melt_length = squared_length(&melt_gradient);
+        let (under_root, divisor) = (sums[melt] * melt_length, Expr::dot(&sums, &sums) * melt_length);
+        let strength = PI * self.alloy.epsilon / (8.0 * self.spacing());
+
+        let mut current = nothing.clone();
+        for solid in 0..melt {
+            let gradient = face.gradient(self.phi, solid);
+            let growth = (next_sums[solid] - sums[solid]) * sums[melt];
+            let alignment = Expr::dot(&gradient, &melt_gradient) * gradient[face.axis];
+            // The divisor lies between 1e-23 and 1e4.
+            let inverse = (squared_length(&gradient) * divisor).recip_in_range();
+            let amount = (sums[solid] * under_root).sqrt() * (growth * (alignment * inverse));
+            let gap = Parabola::of_sum(&[(&phases[solid], strength), (&phases[melt], -strength)], theta);
+            let gap = gap.with_susceptibility_times(0.5.into()).concentration(&face.sum(self.mu));
+            let with_this: Vec<Expr> = current.iter().zip(gap).map(|(&sum, gap)| sum + amount * gap).collect();
+            current = if melt == 1 { with_this } else { when(sums[solid].gt(0.0), &with_this, &current) };
+        }
+        let is_front = sums[melt].gt(0.0) & sums[..melt].iter().copied().sum::<Expr>().gt(0.0);
+        when(is_front, &current, &nothing)
+    }
+}

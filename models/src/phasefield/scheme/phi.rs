@@ -1,0 +1,160 @@
+//! The step of the phase fractions.
+//!
+//! The projection ignores whatever all phases have in common, so the forces here are right only up to such a term.
+
+use std::f64::consts::PI;
+
+use sim_core::random::{philox_in_kernel, uniform_in_kernel};
+use sim_core::{Expr, Param, Stage, when};
+
+use super::anisotropy::PairGradient;
+use super::stencil::{Face, central_differences};
+use super::thermodynamics::{Parabola, weights};
+use super::{Scheme, all_equal, any_nonzero, simplex, zeros};
+use crate::phasefield::alloy::{Interface, Matrix};
+
+/// η_τ, which keeps τ defined in a bulk phase.
+const LEAST_PAIR_WEIGHT: f64 = 1e-4;
+
+/// The force on each phase, as `direct + φ · proportional`.
+struct Forces {
+    direct: Vec<Expr>,
+    proportional: Vec<Expr>,
+}
+
+impl Scheme<'_> {
+    /// φ after the step.
+    pub fn next_phi(&self) -> Vec<Expr> {
+        let (phi, dimensions) = (self.phi.all(), self.grid.dimensions());
+        let faces: Vec<_> = (0..dimensions).map(|axis| self.phi_flux(Face { axis, dimensions })).collect();
+        let divergence = (0..phi.len()).map(|phase| faces.iter().map(|face| face.difference(phase)).sum()).collect();
+
+        let (squares, total) = weights(&phi);
+        let (pair_weight, relative_tau) = self.relaxation(&phi);
+        // One reciprocal serves both divisions. Its argument lies between 1e-4 / phases and 1.
+        let inverse = (total * relative_tau).recip_in_range();
+        let mobility =
+            (inverse * total) * (pair_weight * (Param::DT.expr() * (1.0 / (self.slowest_tau() * self.alloy.epsilon))));
+
+        let mut forces =
+            Forces { direct: divergence, proportional: self.driving_force(&squares, inverse * relative_tau) };
+        self.add_interface_forces(&mut forces);
+        self.add_triple_penalty(&mut forces);
+        self.add_noise(&mut forces);
+        let moved: Vec<Expr> =
+            (0..phi.len()).map(|a| phi[a] + mobility * (forces.direct[a] + phi[a] * forces.proportional[a])).collect();
+
+        let uneven_faces: Expr = faces.iter().map(|face| face.get(phi.len()) + face.upper(phi.len())).sum();
+        let is_settled = uneven_faces.equals(0.0) & all_equal(&squares, &phi);
+        when(!is_settled, &simplex::project(&moved), &phi)
+    }
+
+    /// `ε P / Δx` for each phase, and then 1 if φ varies at the face, or else 0.
+    fn phi_flux(&self, face: Face) -> Stage {
+        let (below, above, sums) = (face.below(self.phi), self.phi.all(), face.sum(self.phi));
+        let mut is_uneven = !all_equal(&below, &above);
+        let mut flux = zeros(sums.len());
+        for interface in &self.alloy.interfaces {
+            let [a, b] = interface.between;
+            let normal_part = if interface.anisotropy == 0.0 {
+                (below[a] * above[b] - below[b] * above[a]) * self.stiffness(interface)
+            } else {
+                // A rotated crystal turns a gradient along the face into a flux through it.
+                let gradients = [a, b].map(|phase| face.gradient(self.phi, phase));
+                let along_face =
+                    gradients.iter().flat_map(|all| all.iter().enumerate().filter(|(axis, _)| *axis != face.axis));
+                is_uneven |= any_nonzero(along_face.map(|(_, &gradient)| gradient));
+                let mut normal = zeros(face.dimensions);
+                normal[face.axis] = (self.stiffness(interface) / 8.0).into();
+                let q = PairGradient::new([sums[a], sums[b]], [&gradients[0], &gradients[1]], 8.0 * self.spacing());
+                q.response(interface, &[&normal])[0]
+            };
+            flux[a] -= sums[b] * normal_part;
+            flux[b] += sums[a] * normal_part;
+        }
+        flux.push(1.0.into());
+        Stage::on_faces(face.axis, &when(is_uneven, &flux, &zeros(flux.len())))
+    }
+
+    /// `ε γ / Δx²`
+    fn stiffness(&self, interface: &Interface) -> f64 {
+        self.alloy.epsilon * interface.energy / (self.spacing() * self.spacing())
+    }
+
+    fn slowest_tau(&self) -> f64 {
+        self.alloy.interfaces.iter().map(|interface| interface.tau).fold(0.0, f64::max)
+    }
+
+    /// The denominator of τ, and its numerator in units of the greatest τ.
+    fn relaxation(&self, phi: &[Expr]) -> (Expr, Expr) {
+        let (mut weight, mut weighted) = (Expr::from(LEAST_PAIR_WEIGHT), Expr::from(LEAST_PAIR_WEIGHT));
+        for a in 0..self.alloy.melt() {
+            let later = self.alloy.interfaces.iter().filter(|interface| interface.between[0] == a);
+            weight += phi[a] * sum_from_last(&phi[a + 1..]);
+            weighted += phi[a] * later.map(|pair| phi[pair.between[1]] * (pair.tau / self.slowest_tau())).sum::<Expr>();
+        }
+        (weight, weighted)
+    }
+
+    /// `-∂ψ/∂φ_a`, divided by `φ_a`.
+    fn driving_force(&self, squares: &[Expr], inverse_total: Expr) -> Vec<Expr> {
+        let (phases, theta) = (&self.alloy.phases, self.theta_in_cell());
+        let melt = &phases[self.alloy.melt()];
+        let doubled_excess: Vec<Expr> = phases
+            .iter()
+            .map(|phase| Parabola::of_sum(&[(phase, 2.0), (melt, -2.0)], theta).grand_potential(&self.mu.all()))
+            .collect();
+        let mean = Expr::dot(squares, &doubled_excess) * inverse_total;
+        doubled_excess.iter().map(|&excess| (mean - excess) * inverse_total).collect()
+    }
+
+    /// Adds `-ε B` and the obstacle potential's pair terms.
+    fn add_interface_forces(&self, forces: &mut Forces) {
+        let phi = self.phi.all();
+        let gradients: Matrix<Expr> =
+            (0..phi.len()).map(|phase| central_differences(self.phi, phase, self.grid.dimensions())).collect();
+        let gram = |a: usize, b: usize| Expr::dot(&gradients[a], &gradients[b]);
+        for interface in &self.alloy.interfaces {
+            let ([a, b], stiffness) = (interface.between, 0.5 * self.stiffness(interface));
+            let mut coupling = Expr::from(-16.0 / (PI * PI) * interface.energy / self.alloy.epsilon);
+            if interface.anisotropy == 0.0 {
+                coupling += gram(a, b) * stiffness;
+                forces.proportional[a] -= gram(b, b) * stiffness;
+                forces.proportional[b] -= gram(a, a) * stiffness;
+            } else {
+                let both = [&gradients[a][..], &gradients[b][..]];
+                let products =
+                    PairGradient::new([phi[a], phi[b]], both, 2.0 * self.spacing()).response(interface, &both);
+                forces.direct[a] -= products[1] * stiffness;
+                forces.direct[b] += products[0] * stiffness;
+            }
+            forces.direct[a] += phi[b] * coupling;
+            forces.direct[b] += phi[a] * coupling;
+        }
+    }
+
+    /// The pairs without a phase are all pairs, which is common to all phases, less those with it.
+    fn add_triple_penalty(&self, forces: &mut Forces) {
+        let phi = self.phi.all();
+        if phi.len() > 2 {
+            for (force, &own) in forces.proportional.iter_mut().zip(&phi) {
+                *force += (sum_from_last(&phi) - own) * (self.alloy.triple_penalty / self.alloy.epsilon);
+            }
+        }
+    }
+
+    fn add_noise(&self, forces: &mut Forces) {
+        let mut counter = [0.0.into(), 0.0.into(), 0.0.into(), Param::STEP.expr()];
+        (0..self.grid.dimensions()).for_each(|axis| counter[axis] = Expr::index(axis));
+        counter[self.growth_axis()] += self.offset;
+        for (phase, force) in forces.proportional.iter_mut().enumerate() {
+            let word = philox_in_kernel(counter, [self.alloy.seed, phase as u32 / 4])[phase % 4];
+            *force += (1.0 - self.phi.get(phase)) * ((uniform_in_kernel(word) - 0.5) * (2.0 * self.alloy.noise));
+        }
+    }
+}
+
+/// In this order the sums of all the tails of one list share their terms.
+fn sum_from_last(values: &[Expr]) -> Expr {
+    values.iter().rev().copied().sum()
+}
