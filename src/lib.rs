@@ -1,5 +1,25 @@
 //! Simulations from a TOML file, on CPU, CUDA and OpenCL, with the same bits on each.
+//!
+//! A [`Scenario`] is a checked config. Started on a backend from [`BackendChoice`], it becomes a [`Case`], which takes
+//! steps and hands out fields. [`main`] is the whole command line, for a program that adds models of its own.
 
 mod backend;
+mod case;
+mod cli;
+mod clock;
+mod commands;
+mod console;
+mod error;
+mod ranks;
+mod run;
+mod scenario;
+mod sections;
+mod system;
+mod units;
 
 pub use backend::{BackendChoice, DeviceChoice};
+pub use case::Case;
+pub use cli::main;
+pub use error::{Error, Result};
+pub use scenario::Scenario;
+pub use {sim_config as config, sim_core as core, sim_models as models, sim_store as store};

@@ -1,6 +1,7 @@
 //! What stays the same through all frames of a run. It is stored as root attributes.
 
 use std::array;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use sim_core::{Grid, Precision, Region};
@@ -79,6 +80,8 @@ pub struct Layout {
     pub precision: Precision,
     /// The fields that each frame shows.
     pub fields: Vec<String>,
+    /// The units of fields, by name.
+    pub units: BTreeMap<String, String>,
     /// The fields that a restart needs. One that is also shown is stored once.
     pub state: Vec<String>,
     /// The series in `/diagnostics`.
@@ -90,6 +93,10 @@ impl Layout {
     pub fn nodes(&self, part: &Region) -> Region {
         let on_upper_side = |axis| axis < self.grid.dimensions() && part.upper[axis] == self.grid.whole().upper[axis];
         Region { lower: part.lower, upper: array::from_fn(|axis| part.upper[axis] + i64::from(on_upper_side(axis))) }
+    }
+
+    pub(crate) fn units_of(&self, field: &str) -> &str {
+        self.units.get(field).map_or("1", String::as_str)
     }
 
     pub(crate) fn ranges(&self, region: &Region, frame: Option<usize>) -> Vec<Range<usize>> {
@@ -115,6 +122,11 @@ impl Layout {
         file.set_number("/", "moving_window", u8::from(self.moving_window))?;
         file.set_text("/", "precision", &self.precision.to_string())?;
         file.set_list("/", "field_names", &self.fields)?;
+        file.set_list(
+            "/",
+            "field_units",
+            &self.fields.iter().map(|name| self.units_of(name).into()).collect::<Vec<_>>(),
+        )?;
         file.set_list("/", "state_names", &self.state)?;
         file.set_list("/", "diagnostic_names", &self.diagnostics)
     }
@@ -124,6 +136,7 @@ impl Layout {
         if !file.has_attribute("/", "cells") {
             return Err(file.problem(format!("an output of the model `{}` has no grid", provenance.model)));
         }
+        let fields = file.list("/", "field_names")?;
         let numbers = |name| file.numbers::<f64>("/", name);
         let grid = Grid::new(&file.numbers("/", "cells")?, &numbers("lower")?, &numbers("spacing")?);
         Ok(Self {
@@ -132,7 +145,8 @@ impl Layout {
             curvilinear: file.number::<u8>("/", "curvilinear")? != 0,
             moving_window: file.number::<u8>("/", "moving_window")? != 0,
             precision: if file.text("/", "precision")? == "f32" { Precision::F32 } else { Precision::F64 },
-            fields: file.list("/", "field_names")?,
+            units: fields.iter().cloned().zip(file.list("/", "field_units")?).collect(),
+            fields,
             state: file.list("/", "state_names")?,
             diagnostics: file.list("/", "diagnostic_names")?,
         })

@@ -20,6 +20,7 @@ fn layout(cells: &[usize]) -> Result<Layout> {
         moving_window: true,
         precision: Precision::F64,
         fields: vec![SHOWN.into()],
+        units: Default::default(),
         state: vec![SHOWN.into(), "hidden".into()],
         diagnostics: vec!["twice".into()],
     })

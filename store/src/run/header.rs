@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use sim_core::Region;
 
+use super::part::frame_stem;
 use crate::{Reader, Result, Writer};
 
 /// Where a run stands, apart from its fields.
@@ -123,7 +124,7 @@ impl Header {
     pub(super) fn stem(&self) -> String {
         match self.kind {
             Kind::Checkpoint => format!("checkpoint-{}", self.moment.step),
-            _ => format!("{:06}", self.number),
+            _ => frame_stem(self.number),
         }
     }
 

@@ -55,6 +55,10 @@ impl<'a> PartWriter<'a> {
     }
 }
 
+pub(super) fn frame_stem(number: usize) -> String {
+    format!("{number:06}")
+}
+
 /// A part's path from the run's folder.
 pub(super) fn part_file(stem: &str, rank: usize) -> String {
     format!("{FRAMES_FOLDER}/{stem}.r{rank}.h5")

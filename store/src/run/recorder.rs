@@ -2,6 +2,7 @@
 
 use sim_core::Region;
 
+use super::part::frame_stem;
 use super::{Header, Kind, Moment, Restart, Row};
 
 /// Collects diagnostics and describes each new snapshot.
@@ -12,17 +13,20 @@ pub struct Recorder {
     /// The rows since the last frame. Checkpoints are deleted in time, so each holds them all.
     rows: Vec<Row>,
     closing_row: bool,
+    saved_step: Option<u64>,
 }
 
 impl Recorder {
     /// Records a new run whose ranks hold `parts`.
     pub fn new(parts: Vec<Region>) -> Self {
-        Self { parts, generation: 0, frames: 0, rows: Vec::new(), closing_row: false }
+        Self { parts, generation: 0, frames: 0, rows: Vec::new(), closing_row: false, saved_step: None }
     }
 
     /// Records a run that continues from `restart`. The first rank gives the `rows` from [`super::History::rewind`].
     pub fn continuing(parts: Vec<Region>, restart: &Restart, rows: Vec<Row>) -> Self {
-        Self { parts, generation: restart.generation, frames: restart.frames, rows, closing_row: false }
+        // A closing frame's files are replaced by the next frame's.
+        let saved_step = (restart.name() != frame_stem(restart.frames)).then_some(restart.moment.step);
+        Self { parts, generation: restart.generation, frames: restart.frames, rows, closing_row: false, saved_step }
     }
 
     /// Adds a row of diagnostics; a `closing` one is taken only because the run ends.
@@ -31,9 +35,25 @@ impl Recorder {
         self.closing_row = closing;
     }
 
+    /// Whether the run has no frame yet.
+    pub fn is_empty(&self) -> bool {
+        self.frames == 0
+    }
+
+    /// The step of the newest state that stays saved whatever is written next.
+    pub fn saved_step(&self) -> Option<u64> {
+        self.saved_step
+    }
+
+    /// Whether the diagnostics have been taken at this step since the last frame.
+    pub fn has_row_at(&self, step: u64) -> bool {
+        self.rows.last().is_some_and(|row| row.step == step)
+    }
+
     /// Describes the next snapshot.
     pub fn header(&mut self, kind: Kind, moment: Moment) -> Header {
         let number = self.frames;
+        self.saved_step = Some(moment.step);
         let rows = if kind == Kind::Frame { std::mem::take(&mut self.rows) } else { self.rows.clone() };
         self.frames += usize::from(kind == Kind::Frame);
         let (generation, closing_row, parts) = (self.generation, self.closing_row, self.parts.clone());

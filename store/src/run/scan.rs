@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::folder::list_parts;
 use super::history::{Counts, Frame};
-use super::part::part_file;
+use super::part::{frame_stem, part_file};
 use super::source::Source;
 use super::{Header, History, Kind, Moment, Restart, Row, seal};
 use crate::{Error, Layout, Output, RUN_FILE, Reader, Result};
@@ -71,7 +71,7 @@ impl History {
 
 /// The complaint about a lost frame, unless there already is one about its files.
 fn missing_frame(folder: &Path, number: usize, damage: &[Error]) -> Option<Error> {
-    let stem = format!("{number:06}");
+    let stem = frame_stem(number);
     let has_stem = |path: &Path| path.file_prefix().is_some_and(|prefix| prefix == stem.as_str());
     let known = damage.iter().any(|error| matches!(error, Error::Damaged { path, .. } if has_stem(path)));
     (!known).then(|| Error::damaged(&folder.join(part_file(&stem, 0)), "it, or another rank's part of it, is missing"))

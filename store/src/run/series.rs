@@ -26,8 +26,7 @@ pub fn describe(file: &Writer, layout: &Layout, frames: &[Frame], rows: &[Row]) 
     }
     for name in &layout.fields {
         file.attach_scales(name, &scales)?;
-        // Configs hold pure numbers, in whatever units their author has in mind.
-        file.set_text(name, "units", "1")?;
+        file.set_text(name, "units", layout.units_of(name))?;
     }
     Row::write_all(rows, &layout.diagnostics, file)?;
     if layout.curvilinear { Ok(()) } else { describe_image(file, layout, &times) }

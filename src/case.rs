@@ -1,0 +1,233 @@
+//! A scenario in motion: its model, fields and clock.
+
+use std::collections::BTreeMap;
+
+use ndarray::{ArrayD, IxDyn};
+use sim_core::{Param, Real, Region, Simulation};
+use sim_models::{Dataset, Model};
+use sim_store::{FieldFile, Layout, Moment, Restart};
+
+use crate::clock::{Clock, Due, Stride};
+use crate::{Error, Result, units};
+
+/// The cells that are read from a file at a time.
+const SLAB_CELLS: usize = 1 << 20;
+/// The steps after which [`Case::advance`] looks for a fault.
+const STEPS_BETWEEN_CHECKS: u64 = 256;
+const WINDOW_CELLS: &str = "window_cells";
+
+/// A [`Scenario`](crate::Scenario) started on a backend. It takes the same steps as `sim run`, and writes no files.
+pub struct Case {
+    model: Box<dyn Model>,
+    simulation: Simulation,
+    datasets: Vec<Dataset>,
+    clock: Clock,
+    cfl: Option<f64>,
+}
+
+/// Where the first state comes from.
+pub(crate) enum Origin<'a> {
+    Model,
+    File(FieldFile),
+    Restart(&'a Restart, &'a Layout),
+}
+
+impl Case {
+    /// The number of steps taken.
+    pub fn step(&self) -> u64 {
+        self.clock.step()
+    }
+
+    /// The present time.
+    pub fn time(&self) -> f64 {
+        self.clock.shown_time()
+    }
+
+    /// Whether the config's end has been reached.
+    pub fn is_finished(&self) -> bool {
+        self.clock.is_finished()
+    }
+
+    /// Takes this many steps, also beyond the config's end, and waits for them.
+    pub fn advance(&mut self, steps: u64) -> Result<()> {
+        let last = self.step().saturating_add(steps);
+        self.advance_until(|case| case.step() >= last)
+    }
+
+    /// Runs to the config's end.
+    pub fn finish(&mut self) -> Result<()> {
+        self.advance_until(Self::is_finished)
+    }
+
+    /// The names of the datasets that the model can write.
+    pub fn field_names(&self) -> Vec<String> {
+        self.datasets.iter().map(|dataset| dataset.name.clone()).collect()
+    }
+
+    /// One of those datasets, indexed as in the output: `[z, y, x]`, `[y, x]` or `[x]`.
+    pub fn field(&mut self, name: &str) -> Result<ArrayD<f64>> {
+        if !self.dataset(name)?.is_state {
+            self.derive()?;
+        }
+        let (grid, mut values) = (self.simulation.grid(), Vec::new());
+        let shape: Vec<_> = grid.part().size().into_iter().take(grid.dimensions()).rev().collect();
+        self.read(name, &mut values)?;
+        Ok(ArrayD::from_shape_vec(IxDyn(&shape), values).expect("one value was read for each cell"))
+    }
+
+    /// The present diagnostics, by name.
+    pub fn diagnostics(&mut self) -> Result<BTreeMap<String, f64>> {
+        Ok(self.model.diagnostic_names().into_iter().zip(self.diagnostic_values()?).collect())
+    }
+
+    /// The length that the moving window has travelled.
+    pub fn window_offset(&self) -> f64 {
+        let grid = self.simulation.grid();
+        self.model.window_offset().unwrap_or(0) as f64 * grid.spacing()[grid.dimensions() - 1]
+    }
+
+    /// The fields and kernels underneath.
+    pub fn simulation(&mut self) -> &mut Simulation {
+        &mut self.simulation
+    }
+
+    pub(crate) fn new(model: Box<dyn Model>, simulation: Simulation, clock: Clock, cfl: Option<f64>) -> Self {
+        let mut case = Self { datasets: model.datasets(), model, simulation, clock, cfl };
+        case.simulation.set(Param::DT, case.clock.fixed_step().unwrap_or(0.0));
+        case.set_time();
+        case
+    }
+
+    pub(crate) fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    pub(crate) fn set_up(&mut self) -> Result<()> {
+        Ok(self.model.set_up(&mut self.simulation)?)
+    }
+
+    /// Fills this rank's cells of the state.
+    pub(crate) fn load(&mut self, origin: &Origin) -> Result<()> {
+        match origin {
+            Origin::Model => Ok(self.model.initialize(&mut self.simulation)?),
+            Origin::File(file) => self.write_state(|name, cells| file.read(name, cells)),
+            Origin::Restart(restart, layout) => {
+                self.model.set_window_offset(restart.moment.scalars.get(WINDOW_CELLS).map_or(0, |&cells| cells as u64));
+                self.write_state(|name, cells| restart.read(layout, name, cells))
+            }
+        }
+    }
+
+    pub(crate) fn begin(&mut self) -> Result<()> {
+        self.model.begin(&mut self.simulation)?;
+        match self.simulation.take_fault()? {
+            None => Ok(()),
+            Some(fault) => Err(Error::Usage(format!("in the first state, {} in cell {:?}", fault.problem, fault.cell))),
+        }
+    }
+
+    /// Chooses the next step.
+    pub(crate) fn stride(&mut self) -> Result<Stride> {
+        let longest = match self.cfl {
+            Some(cfl) => self.model.cfl_step(&mut self.simulation, cfl)?,
+            None => self.clock.fixed_step(),
+        };
+        let stride = self.clock.stride(longest.unwrap_or(f64::NAN));
+        if longest.is_some_and(|longest| longest > 0.0)
+            && stride.dt.is_finite()
+            && self.clock.time() + stride.dt > self.clock.time()
+        {
+            return Ok(stride);
+        }
+        self.check()?;
+        Err(Error::Failed(format!(
+            "at step {} (t = {}) the CFL condition gives a step of {}, with which time cannot go on\n  \
+             help: if nothing moves, give time.dt or time.end",
+            self.step(),
+            units::number(self.time()),
+            units::number(longest.unwrap_or(f64::NAN)),
+        )))
+    }
+
+    /// Queues a step.
+    pub(crate) fn take(&mut self, stride: Stride) -> Result<Due> {
+        self.simulation.set(Param::DT, stride.dt);
+        let taken = self.model.step(&mut self.simulation, stride.dt, self.cfl.is_some()).map_err(in_a_step)?;
+        let due = self.clock.advance(stride, taken);
+        self.set_time();
+        Ok(due)
+    }
+
+    /// Waits for the queued steps, and fails if one has gone wrong on any rank.
+    pub(crate) fn check(&mut self) -> Result<()> {
+        match self.simulation.take_fault()? {
+            None => Ok(()),
+            Some(fault) => Err(Error::Failed(format!("{fault}\n  help: {}", self.model.remedy(&fault)))),
+        }
+    }
+
+    pub(crate) fn derive(&mut self) -> Result<()> {
+        self.model.derive(&mut self.simulation).map_err(in_a_step)?;
+        self.check()
+    }
+
+    pub(crate) fn diagnostic_values(&mut self) -> Result<Vec<f64>> {
+        self.model.diagnostics(&mut self.simulation).map_err(in_a_step)
+    }
+
+    pub(crate) fn nodes(&mut self, cells: Region) -> Result<Vec<Vec<f64>>> {
+        Ok(self.model.nodes(&mut self.simulation, cells)?)
+    }
+
+    /// Copies this rank's cells of a dataset.
+    pub(crate) fn read<T: Real>(&mut self, name: &str, values: &mut Vec<T>) -> Result<()> {
+        let (&Dataset { field, component, .. }, part) = (self.dataset(name)?, self.simulation.grid().part());
+        if values.len() != part.len() {
+            *values = vec![T::rounded(0.0); part.len()];
+        }
+        Ok(self.simulation.read(field, component, part, values)?)
+    }
+
+    /// All that a restart needs beside the state.
+    pub(crate) fn moment(&self) -> Moment {
+        let mut scalars =
+            BTreeMap::from_iter(self.model.window_offset().map(|cells| (WINDOW_CELLS.into(), cells as f64)));
+        self.clock.save(&mut scalars);
+        Moment { step: self.step(), time: self.time(), window_offset: self.window_offset(), scalars }
+    }
+
+    fn advance_until(&mut self, is_done: impl Fn(&Self) -> bool) -> Result<()> {
+        while !is_done(self) {
+            let stride = self.stride()?;
+            self.take(stride)?;
+            if self.step().is_multiple_of(STEPS_BETWEEN_CHECKS) {
+                self.check()?;
+            }
+        }
+        self.check()
+    }
+
+    fn set_time(&mut self) {
+        self.simulation.set(Param::STEP, self.clock.step() as f64);
+        self.simulation.set(Param::TIME, self.clock.time());
+    }
+
+    fn dataset(&self, name: &str) -> Result<&Dataset> {
+        let unknown = || Error::Usage(format!("there is no field `{name}`, only {}", self.field_names().join(", ")));
+        self.datasets.iter().find(|dataset| dataset.name == name).ok_or_else(unknown)
+    }
+
+    fn write_state(&mut self, read: impl Fn(&str, &Region) -> sim_store::Result<Vec<f64>>) -> Result<()> {
+        for dataset in self.datasets.iter().filter(|dataset| dataset.is_state) {
+            for slab in self.simulation.grid().part().slabs(SLAB_CELLS) {
+                self.simulation.write(dataset.field, dataset.component, slab, &read(&dataset.name, &slab)?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Once steps are being taken, whatever goes wrong is a failure of the run, and no longer a bad request.
+fn in_a_step(error: sim_core::Error) -> Error {
+    Error::Failed(error.to_string())
+}

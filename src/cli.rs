@@ -1,0 +1,117 @@
+//! The command line.
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use sim_models::Registry;
+use tracing::level_filters::LevelFilter;
+
+use crate::commands::{self, Context};
+use crate::ranks::{Launch, Ranks};
+use crate::{Error, Result, console};
+
+/// Simulations from a TOML file, on CPU, CUDA and OpenCL, with the same bits on each.
+#[derive(Parser)]
+#[command(name = "sim", version, after_help = "Start with `sim new`, which lists the shipped scenarios.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print only warnings and errors on standard error
+    #[arg(long, short, global = true)]
+    quiet: bool,
+    /// Print the result as one JSON object on standard output
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a scenario into out/<config name>/
+    Run(commands::run::Args),
+    /// Validate a scenario, and print the memory, time step and output size that it needs
+    Check(commands::check::Args),
+    /// Run every combination of some values, and gather the final diagnostics in a CSV file
+    Sweep(commands::sweep::Args),
+    /// Write a shipped scenario as a starting point, or list them
+    New(commands::new::Args),
+    /// Describe an output: its scenario, its frames, and each field's range and mean
+    Inspect(commands::inspect::Args),
+    /// Find the largest difference in each field of two outputs
+    Compare(commands::compare::Args),
+    /// Make run.h5 from the frames of a run that was stopped or killed
+    Pack(commands::pack::Args),
+    /// Print a script that makes a shell complete sim's commands
+    Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    fn execute(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Run(args) => args.execute(context),
+            Self::Sweep(args) => args.execute(context),
+            // The other commands are one process's work.
+            _ if !context.ranks.is_first() => Ok(()),
+            Self::Check(args) => args.execute(context),
+            Self::New(args) => args.execute(context),
+            Self::Inspect(args) => args.execute(context),
+            Self::Compare(args) => args.execute(context),
+            Self::Pack(args) => args.execute(context),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "sim", &mut script);
+                console::print(String::from_utf8_lossy(&script))
+            }
+        }
+    }
+}
+
+/// The whole `sim` command, for the models in `registry`. It takes over the process's signals and thread pool.
+///
+/// A crate that adds a model needs no other `main`:
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     let registry = sim::models::Registry::built_in();
+///     sim::main(&registry)
+/// }
+/// ```
+pub fn main(registry: &Registry) -> ExitCode {
+    let began = Instant::now();
+    // Until MPI runs, only the launcher knows which process is the one to speak.
+    let speaks = Launch::of_this_process().is_none_or(|launch| launch.rank == 0);
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return refuse(speaks, error.exit_code() as u8, || drop(error.print())),
+    };
+    let ranks = match crate::run::signals::install()
+        .map_err(|error| Error::Failed(error.to_string()))
+        .and_then(|()| Ranks::join())
+    {
+        Ok(ranks) => ranks,
+        Err(error) => return refuse(speaks, error.exit_status(), || console::tell(&error)),
+    };
+    if ranks.is_first() {
+        console::show_log(if cli.quiet { LevelFilter::WARN } else { LevelFilter::INFO });
+    }
+    let context = Context { registry, ranks: &ranks, json: cli.json, began };
+    match ranks.agree(cli.command.execute(&context)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            if ranks.is_first() {
+                console::tell(&error);
+            }
+            error.exit_status().into()
+        }
+    }
+}
+
+fn refuse(speaks: bool, status: u8, explain: impl FnOnce()) -> ExitCode {
+    if speaks {
+        explain();
+    } else {
+        // A launcher kills all ranks as soon as one fails, so the first gets time to say why.
+        std::thread::sleep(std::time::Duration::from_millis(500));
+    }
+    status.into()
+}

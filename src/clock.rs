@@ -1,0 +1,270 @@
+//! Steps and time: how long each step is, and when a frame, a row of diagnostics or the end is due.
+//!
+//! With a fixed dt, time is a product and never a running sum, so a stop that is a whole number of steps away is met
+//! by whole steps. Only a stop that lies between two steps shortens one. All of this is f64, in any precision.
+
+use std::collections::BTreeMap;
+
+/// Times this close, relative to their size, differ only by the rounding of the user's decimal numbers.
+const SAME_TIME: f64 = 1e-13;
+
+/// A length of a run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Span {
+    Steps(u64),
+    Time(f64),
+}
+
+/// What `[time]` and `[output]` ask for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Timing {
+    /// The fixed step, unless the model chooses each one.
+    pub dt: Option<f64>,
+    pub end: Span,
+    pub frames: Option<Span>,
+    pub diagnostics: Option<Span>,
+}
+
+/// The next step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Stride {
+    pub dt: f64,
+    /// The stop that it was shortened to land on.
+    lands_on: Option<f64>,
+    /// Whether that stop is the end alone, so that a longer run would not shorten this step.
+    pub only_for_end: bool,
+}
+
+/// What is due at the present step.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Due {
+    pub frame: bool,
+    pub diagnostics: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Clock {
+    timing: Timing,
+    step: u64,
+    /// The step and time from which all steps have had the fixed length.
+    anchor: (u64, f64),
+    /// The next times of the frames and the diagnostics; infinite for those that go by steps.
+    stops: [f64; 2],
+    /// The stop that the present step has reached.
+    reached: Option<f64>,
+}
+
+impl Clock {
+    pub fn new(timing: Timing) -> Self {
+        Self::at(timing, 0, (0, 0.0))
+    }
+
+    /// The clock that [`save`](Self::save)d these `scalars` at `step`.
+    pub fn restore(timing: Timing, step: u64, scalars: &BTreeMap<String, f64>) -> Option<Self> {
+        let anchor = (*scalars.get("clock_step")? as u64, *scalars.get("clock_time")?);
+        (anchor.0 <= step).then(|| Self::at(timing, step, anchor))
+    }
+
+    pub fn save(&self, scalars: &mut BTreeMap<String, f64>) {
+        scalars.extend([("clock_step".into(), self.anchor.0 as f64), ("clock_time".into(), self.anchor.1)]);
+    }
+
+    fn at(timing: Timing, step: u64, anchor: (u64, f64)) -> Self {
+        let mut clock = Self { timing, step, anchor, stops: [0.0; 2], reached: None };
+        clock.stops = [timing.frames, timing.diagnostics].map(|cadence| next_stop(cadence, clock.time()));
+        clock
+    }
+
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    pub fn fixed_step(&self) -> Option<f64> {
+        self.timing.dt
+    }
+
+    /// The time that the model sees.
+    pub fn time(&self) -> f64 {
+        self.anchor.1 + (self.step - self.anchor.0) as f64 * self.timing.dt.unwrap_or(0.0)
+    }
+
+    /// The time as the user would write it: 0.3 after three steps of 0.1.
+    pub fn shown_time(&self) -> f64 {
+        self.reached.unwrap_or_else(|| as_decimal(self.time()))
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.timing.is_reached(self.step, self.time())
+    }
+
+    /// How much of the run is done, from 0 to 1.
+    pub fn progress(&self) -> f64 {
+        let share = match self.timing.end {
+            Span::Steps(steps) => self.step as f64 / steps as f64,
+            Span::Time(end) => self.time() / end,
+        };
+        share.min(1.0)
+    }
+
+    /// The next step: `longest`, unless that would pass a stop.
+    pub fn stride(&self, longest: f64) -> Stride {
+        let output = self.stops[0].min(self.stops[1]);
+        let (stop, only_for_end) = match self.timing.end {
+            Span::Time(end) if !has_reached(end, output) && !self.is_finished() => (end, true),
+            _ => (output, false),
+        };
+        if has_reached(stop, self.time() + longest) {
+            Stride { dt: longest, lands_on: None, only_for_end: false }
+        } else {
+            Stride { dt: stop - self.time(), lands_on: Some(stop), only_for_end }
+        }
+    }
+
+    /// Counts a step that has `taken` all of its stride, or less if the model had to retry it.
+    pub fn advance(&mut self, stride: Stride, taken: f64) -> Due {
+        let (before, next) = (self.time(), self.step + 1);
+        match stride.lands_on {
+            Some(stop) if taken == stride.dt => self.anchor = (next, stop),
+            _ if Some(taken) == self.timing.dt => {}
+            _ => self.anchor = (next, before + taken),
+        }
+        self.step = next;
+
+        let time = self.time();
+        self.reached = match self.timing.end {
+            Span::Time(end) if has_reached(time, end) && has_reached(end, time) => Some(end),
+            _ => None,
+        };
+        // Where stops coincide, the frame's time is the one shown.
+        let diagnostics = self.pass(1, self.timing.diagnostics, time);
+        Due { frame: self.pass(0, self.timing.frames, time), diagnostics }
+    }
+
+    fn pass(&mut self, stop: usize, cadence: Option<Span>, time: f64) -> bool {
+        match cadence {
+            Some(Span::Steps(every)) => self.step.is_multiple_of(every),
+            Some(Span::Time(_)) if has_reached(time, self.stops[stop]) => {
+                self.reached = Some(std::mem::replace(&mut self.stops[stop], next_stop(cadence, time)));
+                true
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Timing {
+    /// Whether a run that stands here has come to its end.
+    pub fn is_reached(&self, step: u64, time: f64) -> bool {
+        match self.end {
+            Span::Steps(steps) => step >= steps,
+            Span::Time(end) => has_reached(time, end),
+        }
+    }
+
+    /// The number of steps, leaving out those that landing on stops adds, if they are `dt` long.
+    pub fn step_count(&self, dt: Option<f64>) -> Option<f64> {
+        count(self.end, Span::Steps(1), dt)
+    }
+
+    /// The number of frames, the first and last included, if steps are `dt` long.
+    pub fn frame_count(&self, dt: Option<f64>) -> Option<f64> {
+        let later = self.frames.map_or(Some(f64::from(!self.is_reached(0, 0.0))), |every| count(self.end, every, dt));
+        later.map(|later| later + 1.0)
+    }
+}
+
+/// How many times `every` starts within `whole`.
+fn count(whole: Span, every: Span, dt: Option<f64>) -> Option<f64> {
+    let ratio = match (whole, every) {
+        (Span::Steps(whole), Span::Steps(every)) => return Some(whole.div_ceil(every) as f64),
+        (Span::Time(whole), Span::Time(every)) => whole / every,
+        (Span::Steps(whole), Span::Time(every)) => whole as f64 * dt?.min(every) / every,
+        (Span::Time(whole), Span::Steps(every)) => whole / (every as f64 * dt?),
+    };
+    Some((ratio * (1.0 - SAME_TIME)).ceil())
+}
+
+fn has_reached(time: f64, stop: f64) -> bool {
+    time >= stop * (1.0 - SAME_TIME)
+}
+
+fn next_stop(cadence: Option<Span>, time: f64) -> f64 {
+    let Some(Span::Time(every)) = cadence else { return f64::INFINITY };
+    let stop = |count: f64| as_decimal(count * every);
+    let count = (time / every).floor() + 1.0;
+    if has_reached(time, stop(count)) { stop(count + 1.0) } else { stop(count) }
+}
+
+/// The decimal of at most 14 digits that a product has missed by rounding, if there is one.
+fn as_decimal(product: f64) -> f64 {
+    let decimal = format!("{product:.13e}").parse().unwrap_or(product);
+    if (decimal - product).abs() <= 2.0 * f64::EPSILON * product { decimal } else { product }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn timing(dt: f64, every: f64, end: f64) -> Timing {
+        Timing { dt: Some(dt), end: Span::Time(end), frames: Some(Span::Time(every)), diagnostics: None }
+    }
+
+    /// Each step's length, and the time of each frame after the first.
+    fn run(clock: &mut Clock, longest: f64) -> (Vec<f64>, Vec<f64>) {
+        let (mut steps, mut frames) = (Vec::new(), Vec::new());
+        while !clock.is_finished() {
+            let stride = clock.stride(longest);
+            steps.push(stride.dt);
+            if clock.advance(stride, stride.dt).frame || clock.is_finished() {
+                frames.push(clock.shown_time());
+            }
+        }
+        (steps, frames)
+    }
+
+    #[test]
+    fn a_stop_between_steps_shortens_one() {
+        let (steps, frames) = run(&mut Clock::new(timing(0.75, 2.0, 4.5)), 0.75);
+        assert_eq!((steps, frames), (vec![0.75, 0.75, 0.5, 0.75, 0.75, 0.5, 0.5], vec![2.0, 4.0, 4.5]));
+    }
+
+    #[test]
+    fn a_retried_step_does_not_land() {
+        let mut clock = Clock::new(Timing { dt: None, ..timing(0.0, 1.0, 2.0) });
+        let stride = clock.stride(4.0);
+        assert_eq!((stride.dt, clock.advance(stride, 0.5).frame, clock.time()), (1.0, false, 0.5));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn decimal_multiples_are_met_by_whole_steps(digits in 1..999_u64, power in -12..4, every in 1..30_u64, frames in 1..99_u64) {
+            let decimal = |multiple: u64| format!("{}e{power}", digits * multiple).parse::<f64>().unwrap();
+            let timing = timing(decimal(1), decimal(every), decimal(every * frames));
+            let (steps, times) = run(&mut Clock::new(timing), decimal(1));
+            prop_assert_eq!(steps, vec![decimal(1); (every * frames) as usize]);
+            prop_assert_eq!(times, (1..=frames).map(|frame| decimal(every * frame)).collect::<Vec<_>>());
+            prop_assert_eq!(timing.frame_count(timing.dt), Some(frames as f64 + 1.0));
+        }
+
+        #[test]
+        fn a_restored_clock_goes_on_alike(dt in 0.01..1.0, every in 0.05..2.0, end in 3.0..9.0, pause in 0..3_usize) {
+            let timing = timing(dt, every, end);
+            let mut clock = Clock::new(timing);
+            for _ in 0..pause {
+                let stride = clock.stride(dt);
+                clock.advance(stride, stride.dt);
+            }
+            let mut scalars = BTreeMap::new();
+            clock.save(&mut scalars);
+            let restored = run(&mut Clock::restore(timing, clock.step(), &scalars).unwrap(), dt);
+            prop_assert!(restored.0.iter().all(|&step| step > 0.0 && step <= dt));
+            prop_assert_eq!(restored.1.last(), Some(&end));
+            prop_assert_eq!(restored, run(&mut clock, dt));
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The commands, and the options that several of them share.
+
+mod arrays;
+pub(crate) mod check;
+pub(crate) mod compare;
+pub(crate) mod inspect;
+pub(crate) mod new;
+pub(crate) mod pack;
+pub(crate) mod run;
+pub(crate) mod sweep;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use sim_config::Config;
+use sim_core::Backend;
+use sim_models::Registry;
+
+use crate::ranks::Ranks;
+use crate::{BackendChoice, DeviceChoice, Error, Result, console};
+
+/// What every command is given.
+pub(crate) struct Context<'a> {
+    pub registry: &'a Registry,
+    pub ranks: &'a Ranks,
+    pub json: bool,
+    /// When the process started.
+    pub began: Instant,
+}
+
+impl Context<'_> {
+    /// Prints a command's result, as `object` under `--json` and otherwise as `text`.
+    pub fn print(&self, object: &impl serde::Serialize, text: impl Display) -> Result<()> {
+        if self.json { self.print_json(object) } else { console::print(text) }
+    }
+
+    /// Prints `object` under `--json`, on the first rank.
+    pub fn print_json(&self, object: &impl serde::Serialize) -> Result<()> {
+        if !(self.json && self.ranks.is_first()) {
+            return Ok(());
+        }
+        console::print(serde_json::to_string(object).map_err(|error| Error::Failed(error.to_string()))?)
+    }
+}
+
+/// A config file and its overrides.
+#[derive(clap::Args)]
+pub(crate) struct ConfigArgs {
+    /// The scenario's TOML file
+    #[arg(value_name = "CONFIG")]
+    pub path: PathBuf,
+    /// Override a config value, in TOML syntax: --set time.steps=51 --set 'grid.cells=[64,64]'
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub overrides: Vec<String>,
+}
+
+impl ConfigArgs {
+    pub fn load(&self) -> Result<Config> {
+        Ok(Config::load(&self.path, &self.overrides)?)
+    }
+
+    /// `out/<config name>`.
+    pub fn default_folder(&self) -> PathBuf {
+        let name = self.path.file_stem().filter(|name| *name != "." && *name != "..");
+        Path::new("out").join(name.unwrap_or("run".as_ref()))
+    }
+}
+
+/// What to compute on.
+#[derive(clap::Args)]
+pub(crate) struct BackendArgs {
+    /// What to run on. A backend that is asked for by name never falls back to another
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub backend: BackendChoice,
+    /// The device's number in `sim devices` [default: 0, or by the rank on its node]
+    #[arg(long, value_name = "N")]
+    pub device: Option<usize>,
+    /// The threads of each process [default: its share of the cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub threads: Option<u16>,
+}
+
+impl BackendArgs {
+    /// Starts the threads and opens the backend.
+    pub fn open(&self, ranks: &Ranks) -> Result<Arc<dyn Backend>> {
+        self.start_threads(ranks)?;
+        let backend = self.backend.open_device(match self.device {
+            Some(number) => DeviceChoice::Number(number),
+            None if ranks.count > 1 => DeviceChoice::ForLocalRank(ranks.node.rank),
+            None => DeviceChoice::Number(0),
+        })?;
+        if self.threads != Some(1) && !backend.device().is_some_and(|device| device.info().is_gpu) {
+            ranks.warn_of_binding();
+        }
+        Ok(backend)
+    }
+
+    /// Sizes rayon's pool, unless it is running already.
+    pub fn start_threads(&self, ranks: &Ranks) -> Result<()> {
+        // For 0, rayon takes all cores or RAYON_NUM_THREADS.
+        let threads = self.threads.map_or(if ranks.count > 1 { ranks.threads() } else { 0 }, usize::from);
+        match rayon::ThreadPoolBuilder::new().num_threads(threads).build_global() {
+            Err(error) if std::error::Error::source(&error).is_some() => {
+                Err(Error::Usage(format!("cannot start the threads: {error}\n  help: ask for fewer with --threads")))
+            }
+            _ => Ok(()),
+        }
+    }
+}

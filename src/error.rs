@@ -1,0 +1,62 @@
+//! Why a command did not succeed, and the exit status that tells a script so.
+
+/// The result of loading, running or any other command.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, in words for the user.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Mistakes in the config, each with its line.
+    #[error(transparent)]
+    Config(#[from] sim_config::Error),
+    /// An option or an input that cannot be used. No work was done.
+    #[error("error: {0}")]
+    Usage(String),
+    /// The work was begun and failed.
+    #[error("error: {0}")]
+    Failed(String),
+    /// A backend failed, or refused a request.
+    #[error("error: {0}")]
+    Backend(#[from] sim_core::Error),
+    /// A file could not be read or written.
+    #[error("error: {0}")]
+    Store(#[from] sim_store::Error),
+    /// A signal stopped the run, which saved its state.
+    #[error("{message}")]
+    Stopped {
+        /// The signal's number.
+        signal: u8,
+        /// Where the run stands.
+        message: String,
+    },
+    /// Another error as it stood on another rank, or with a remark added.
+    #[error("{message}")]
+    Retold {
+        /// Its exit status.
+        status: u8,
+        /// Its whole text.
+        message: String,
+    },
+}
+
+impl Error {
+    /// 1 if the work failed, 2 for a bad config, input or usage, and 128 plus its number for a signal.
+    pub fn exit_status(&self) -> u8 {
+        use sim_core::Error::{Invalid, OutOfMemory, Schedule, Unavailable};
+        use sim_store::Error::{Damaged, Write};
+        match self {
+            Self::Config(_) | Self::Usage(_) => 2,
+            Self::Backend(Invalid(_) | OutOfMemory { .. } | Schedule { .. } | Unavailable { .. }) => 2,
+            Self::Failed(_) | Self::Backend(_) | Self::Store(Damaged { .. } | Write { .. }) => 1,
+            Self::Store(_) => 2,
+            Self::Stopped { signal, .. } => 128 + signal,
+            Self::Retold { status, .. } => *status,
+        }
+    }
+
+    /// Adds a line, such as `note: …` or `help: …`.
+    pub(crate) fn remark(self, line: impl std::fmt::Display) -> Self {
+        Self::Retold { status: self.exit_status(), message: format!("{self}\n  {line}") }
+    }
+}

@@ -1,0 +1,205 @@
+//! Running a scenario into a folder.
+//!
+//! Everything that can refuse a run comes before anything that changes the folder. Only the first rank owns the
+//! folder and knows its history; the others write their parts of each snapshot.
+
+mod needs;
+mod progress;
+mod report;
+mod resume;
+pub(crate) mod signals;
+mod time_loop;
+mod writer;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use sim_core::{Backend, Precision, Real};
+use sim_store::{Folder, History, LIVE_FILE, Layout, Number, RUN_FILE, Recorder, Restart};
+
+pub(crate) use self::needs::Needs;
+pub(crate) use self::report::Report;
+use self::time_loop::{Deadlines, Ending, Stop, TimeLoop};
+use self::writer::{Destination, Writer};
+use crate::ranks::Ranks;
+use crate::{Case, Error, Result, Scenario, system, units};
+
+/// What to do with an earlier output in the folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Earlier {
+    Refuse,
+    Resume,
+    Replace,
+}
+
+/// Takes a folder for a run, unless an earlier output forbids it.
+pub(crate) fn claim(path: &Path, earlier: Earlier) -> Result<Folder> {
+    let folder = Folder::lock(path).map_err(|error| Error::Usage(error.to_string()))?;
+    if folder.has_output()? && earlier == Earlier::Refuse {
+        return Err(Error::Usage(format!(
+            "{} holds an earlier output\n  help: --resume continues it, --force replaces it, --out chooses another folder",
+            path.display()
+        )));
+    }
+    Ok(folder)
+}
+
+/// Where and on what a scenario is to run.
+pub(crate) struct Run<'a> {
+    pub folder: &'a Path,
+    pub earlier: Earlier,
+    pub backend: &'a dyn Backend,
+    pub ranks: &'a Ranks,
+    /// When to save and stop, finished or not.
+    pub deadline: Option<Instant>,
+}
+
+impl Run<'_> {
+    /// Runs this rank's part of a scenario. Only the first rank's report is complete.
+    pub fn execute(&self, scenario: Scenario) -> Result<Report> {
+        let layout = scenario.layout(self.backend);
+        let needs = Needs::of(&scenario, &layout, self.backend);
+        self.ranks.agree(needs.check_memory(&scenario, self.backend, self.ranks.node.ranks))?;
+        let (folder, history) = self.ranks.on_first(|| self.own(&scenario))?.unzip();
+        let mut history = history.flatten();
+
+        let last_frame = history.as_ref().and_then(History::last_frame);
+        let end = last_frame.filter(|frame| scenario.timing.is_reached(frame.step, frame.time));
+        if self.ranks.poll([end.is_some().into(), 0, 0, 0])?[0] != 0 {
+            let (first_step, time) = end.map_or((0, 0.0), |frame| (frame.step, frame.time));
+            return self.conclude(Report { first_step, time, ..self.report(&layout) }, history, scenario.compression);
+        }
+
+        let restart = self.shared_restart(history.as_ref())?;
+        self.announce(&layout, &needs, restart.as_ref());
+        let (compression, minutes) = (scenario.compression, scenario.sections.output.checkpoint_minutes.0);
+        let mut case =
+            scenario.start_with(self.backend, self.ranks, restart.as_ref().map(|restart| (restart, &layout)))?;
+        let first_step = case.step();
+
+        let rows = self
+            .ranks
+            .agree(folder.as_ref().map_or(Ok(Vec::new()), |folder| prepare(folder, &mut history, &layout)))?;
+        let parts = (0..self.ranks.count).map(|rank| layout.grid.part_of(rank)).collect();
+        let recorder = match &restart {
+            Some(restart) => Recorder::continuing(parts, restart, rows),
+            None => Recorder::new(parts),
+        };
+        let between_checkpoints = Duration::try_from_secs_f64(60.0 * minutes).unwrap_or(Duration::MAX);
+        let stretch =
+            Stretch { layout: &layout, recorder, history, snapshot_bytes: needs.snapshot, between_checkpoints };
+        let Ending { outcome, history, loop_time, output_time } = match layout.precision {
+            Precision::F32 => self.time_loop::<f32>(&mut case, stretch),
+            Precision::F64 => self.time_loop::<f64>(&mut case, stretch),
+        }?;
+
+        let report = Report {
+            first_step,
+            steps: case.step() - first_step,
+            time: case.time(),
+            loop_seconds: loop_time.as_secs_f64(),
+            output_seconds: output_time.as_secs_f64(),
+            stop: outcome.map_err(|error| self.with_survivors(error, history.as_ref()))?,
+            ..self.report(&layout)
+        };
+        drop(case);
+        self.conclude(report, history, compression)
+    }
+
+    fn own(&self, scenario: &Scenario) -> Result<(Folder, Option<History>)> {
+        let folder = claim(self.folder, self.earlier)?;
+        let history = if self.earlier == Earlier::Resume { resume::history(self.folder, scenario)? } else { None };
+        Ok((folder, history))
+    }
+
+    fn shared_restart(&self, history: Option<&History>) -> Result<Option<Restart>> {
+        let name = self.ranks.broadcast(history.and_then(History::restart).map_or("", Restart::name));
+        let restart = (!name.is_empty()).then(|| Restart::open(self.folder, &name)).transpose();
+        self.ranks.agree(restart.map_err(Error::from))
+    }
+
+    fn announce(&self, layout: &Layout, needs: &Needs, restart: Option<&Restart>) {
+        let Layout { provenance, grid, precision, .. } = layout;
+        let [cells, parts] = [grid.cells(), grid.parts()].map(|counts| units::extent(&counts[..grid.dimensions()]));
+        let ranks =
+            if self.ranks.count > 1 { format!(", {} ranks as {parts}", self.ranks.count) } else { String::new() };
+        let (model, backend, device) = (&provenance.model, &provenance.backend, &provenance.device);
+        tracing::info!("{model}, {cells} cells in {precision}, on {backend} ({device}){ranks}");
+        if let Some(Restart { moment, .. }) = restart {
+            tracing::info!("resuming from step {} (t = {})", moment.step, units::number(moment.time));
+        } else if let (Some(needed), Some(free)) = (needs.disk(), system::free_disk_space(self.folder))
+            && needed > free
+        {
+            let (needed, free) = (units::bytes(needed), units::bytes(free));
+            tracing::warn!("writing and packing the output takes up to {needed}, but the disk has {free} free");
+        }
+    }
+
+    fn time_loop<T: Real + Number>(&self, case: &mut Case, stretch: Stretch) -> Result<Ending> {
+        let Stretch { layout, recorder, history, snapshot_bytes, between_checkpoints } = stretch;
+        let (folder, rank, is_alone) = (self.folder.into(), self.ranks.rank, self.ranks.count == 1);
+        let destination = Destination { folder, layout: layout.clone(), rank, is_alone };
+        let writer = self.ranks.agree(Writer::<T>::start(destination, history, snapshot_bytes))?;
+        let deadlines = Deadlines { stop: self.deadline, between_checkpoints };
+        Ok(TimeLoop::new(case, self.ranks, layout, recorder, writer, deadlines).run())
+    }
+
+    fn report(&self, layout: &Layout) -> Report {
+        Report {
+            backend: layout.provenance.backend.clone(),
+            device: layout.provenance.device.clone(),
+            ranks: self.ranks.count,
+            threads: rayon::current_num_threads(),
+            cells: layout.grid.whole().len(),
+            ..Report::default()
+        }
+    }
+
+    /// Packs a finished run, or brings a stopped one's index up to date.
+    fn conclude(&self, report: Report, history: Option<History>, compression: u8) -> Result<Report> {
+        let (finished, frames) = (report.stop.is_none(), history.as_ref().map_or(0, History::frame_count));
+        let written =
+            history.map_or(
+                Ok(()),
+                |history| if finished { history.pack(compression).map(drop) } else { history.write_index() },
+            );
+        let kept = format!("note: the frames are kept in {}; --resume finishes the work", self.folder.display());
+        self.ranks.agree(written.map_err(|error| Error::from(error).remark(kept)))?;
+        Ok(Report { finished, frames, output: self.folder.join(if finished { RUN_FILE } else { LIVE_FILE }), ..report })
+    }
+
+    /// Adds to the error of a failed run what is left of it.
+    fn with_survivors(&self, error: Error, history: Option<&History>) -> Error {
+        let Some((history, last)) = history.and_then(|history| Some((history, history.last_frame()?))) else {
+            return error;
+        };
+        // On a full disk this fails too, and the older index stays.
+        let _ = history.write_index();
+        error.remark(format_args!(
+            "note: {} kept, up to step {} (t = {}); `sim pack {}` makes run.h5 of them",
+            units::counted(history.frame_count(), "finished frame"),
+            last.step,
+            units::number(last.time),
+            self.folder.display()
+        ))
+    }
+}
+
+/// What one stretch of a run starts with.
+struct Stretch<'a> {
+    layout: &'a Layout,
+    recorder: Recorder,
+    history: Option<History>,
+    snapshot_bytes: u64,
+    between_checkpoints: Duration,
+}
+
+/// Clears the folder for a fresh run, or rewinds a resumed one and returns the diagnostics that it carries on.
+fn prepare(folder: &Folder, history: &mut Option<History>, layout: &Layout) -> Result<Vec<sim_store::Row>> {
+    if let Some(history) = history {
+        return Ok(history.rewind(layout.clone())?);
+    }
+    folder.clear()?;
+    *history = Some(History::new(folder.path(), layout.clone()));
+    Ok(Vec::new())
+}

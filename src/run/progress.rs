@@ -1,0 +1,71 @@
+//! How far a run has come: a bar on a terminal, and otherwise a plain line now and then.
+
+use std::io::IsTerminal;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use tracing::Level;
+
+use crate::clock::Clock;
+use crate::{console, units};
+
+const BAR_LENGTH: u64 = 1000;
+/// Lines start this often and grow rarer, so that a log of days stays readable.
+const FIRST_LINE_AFTER: Duration = Duration::from_secs(5);
+const LONGEST_SILENCE: Duration = Duration::from_secs(600);
+
+pub(super) struct Progress {
+    bar: Option<ProgressBar>,
+    cells: f64,
+    began: Instant,
+    first_step: u64,
+    first_share: f64,
+    next_line: Duration,
+}
+
+impl Progress {
+    pub fn begin(clock: &Clock, cells: usize) -> Self {
+        let bar = (std::io::stderr().is_terminal() && tracing::enabled!(Level::INFO)).then(|| {
+            let style = ProgressStyle::with_template("{bar:24} {wide_msg}").expect("the template is valid");
+            ProgressBar::new(BAR_LENGTH).with_style(style)
+        });
+        console::set_bar(bar.clone());
+        let (first_step, first_share) = (clock.step(), clock.progress());
+        Self { bar, cells: cells as f64, began: Instant::now(), first_step, first_share, next_line: FIRST_LINE_AFTER }
+    }
+
+    pub fn update(&mut self, clock: &Clock) {
+        let elapsed = self.began.elapsed();
+        if let Some(bar) = &self.bar {
+            bar.set_position((clock.progress() * BAR_LENGTH as f64) as u64);
+            bar.set_message(self.line(clock, elapsed.as_secs_f64()));
+        } else if elapsed >= self.next_line {
+            tracing::info!("{}", self.line(clock, elapsed.as_secs_f64()));
+            self.next_line = elapsed + (elapsed / 2).clamp(FIRST_LINE_AFTER, LONGEST_SILENCE);
+        }
+    }
+
+    fn line(&self, clock: &Clock, seconds: f64) -> String {
+        let left = seconds * (1.0 - clock.progress()) / (clock.progress() - self.first_share);
+        format!(
+            "{:3.0}%  step {}  t = {}  {}  {} left",
+            (100.0 * clock.progress()).floor(),
+            clock.step(),
+            units::number(clock.time()),
+            rate((clock.step() - self.first_step) as f64 * self.cells, seconds),
+            units::seconds(left),
+        )
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        console::set_bar(None);
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+/// Million cell updates each second.
+pub(super) fn rate(cell_updates: f64, seconds: f64) -> String {
+    format!("{:.1} MLUP/s", cell_updates / seconds.max(1e-9) / 1e6)
+}

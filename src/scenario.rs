@@ -1,0 +1,215 @@
+//! A config that has been checked and turned into a model, with no field allocated yet.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use sim_config::{All, Config, Read, Schema};
+use sim_core::{Backend, Math, Program, Schedule, Simulation};
+use sim_models::{DataFiles, Model, Registry, Setup};
+use sim_store::{FieldFile, Layout, Provenance, Reader, Restart};
+
+use crate::case::Origin;
+use crate::clock::{Clock, Timing};
+use crate::ranks::Ranks;
+use crate::sections::Sections;
+use crate::{Case, Error, Result, units};
+
+/// A valid config of a grid model.
+///
+/// ```
+/// use sim::{BackendChoice, Scenario};
+///
+/// let heat = r#"
+///     model = "equations"
+///     grid = { cells = [32], spacing = 1 }
+///     boundary.x = "periodic"
+///     time = { dt = 0.1, steps = 10 }
+///     equations.u = "laplace(u)"
+///     initial.u = "if(x < 8, 1, 0)"
+/// "#;
+/// let scenario = Scenario::parse(heat, "heat.toml", &["time.steps=20"])?;
+/// let mut case = scenario.start(&*BackendChoice::Reference.open()?)?;
+/// case.finish()?;
+/// assert_eq!(case.time(), 2.0);
+/// assert!((case.field("u")?.sum() - 8.0).abs() < 1e-12);
+/// # Ok::<(), sim::Error>(())
+/// ```
+pub struct Scenario {
+    /// How the kernels run. It may be changed before the start.
+    pub schedule: Schedule,
+    pub(crate) config: Config,
+    pub(crate) schema: Schema,
+    pub(crate) model: Box<dyn Model>,
+    pub(crate) timing: Timing,
+    pub(crate) sections: Sections,
+    pub(crate) compression: u8,
+    /// The fields that frames show.
+    shown: Vec<String>,
+    name: &'static str,
+    setup: Setup,
+}
+
+impl Scenario {
+    /// Reads a config of a built-in model, and applies `overrides` as `--set` does.
+    pub fn load(path: impl AsRef<Path>, overrides: &[&str]) -> Result<Self> {
+        Self::new(Config::load(path, &owned(overrides))?, &Registry::built_in())
+    }
+
+    /// As [`Scenario::load`], for a text that stands in for the file at `path`.
+    pub fn parse(text: &str, path: impl AsRef<Path>, overrides: &[&str]) -> Result<Self> {
+        Self::new(Config::parse(text, path, &owned(overrides))?, &Registry::built_in())
+    }
+
+    /// Checks a config of any model in `registry`.
+    pub fn new(config: Config, registry: &Registry) -> Result<Self> {
+        let scenario = Self::for_part(config, registry, [1; 3], 0)?;
+        if let (Some(dt), Some(stable)) = (scenario.timing.dt, scenario.model.stable_step())
+            && dt > stable
+        {
+            let (dt, stable) = (units::number(dt), units::number(stable));
+            tracing::warn!("time.dt = {dt} is above the estimated limit of stability, {stable}");
+        }
+        Ok(scenario)
+    }
+
+    /// The grid, fields and kernels.
+    pub fn program(&self) -> Arc<Program> {
+        self.model.program()
+    }
+
+    /// Compiles the kernels, allocates the fields and sets the first state.
+    pub fn start(self, backend: &dyn Backend) -> Result<Case> {
+        self.start_with(backend, &Ranks::alone(), None)
+    }
+
+    /// The same scenario as one `rank` of a grid cut into `parts` sees it.
+    pub(crate) fn split(self, registry: &Registry, parts: [usize; 3], rank: usize) -> Result<Self> {
+        if parts == [1; 3] {
+            return Ok(self);
+        }
+        Ok(Self { schedule: self.schedule, ..Self::for_part(self.config, registry, parts, rank)? })
+    }
+
+    /// Starts on all `ranks`, afresh or from a saved state.
+    pub(crate) fn start_with(
+        self,
+        backend: &dyn Backend,
+        ranks: &Ranks,
+        saved: Option<(&Restart, &Layout)>,
+    ) -> Result<Case> {
+        let (origin, clock) = match saved {
+            Some((restart, layout)) => {
+                let clock = Clock::restore(self.timing, restart.moment.step, &restart.moment.scalars);
+                (
+                    Origin::Restart(restart, layout),
+                    clock.ok_or_else(|| Error::Usage("the saved state has no clock".into()))?,
+                )
+            }
+            None => (self.initial_file()?.map_or(Origin::Model, Origin::File), Clock::new(self.timing)),
+        };
+        let simulation = Simulation::with_halo(backend, self.program(), &self.schedule, ranks.halo());
+        let simulation = ranks.agree(simulation.map_err(Error::from))?;
+        let cfl = self.sections.time.cfl.map(|cfl| cfl.0);
+        let mut case = Case::new(self.model, simulation, clock, cfl);
+        ranks.agree(case.set_up())?;
+        ranks.agree(case.load(&origin))?;
+        ranks.agree(case.begin())?;
+        Ok(case)
+    }
+
+    /// Opens the file that gives the first state, if there is one, and checks that it holds all of it.
+    pub(crate) fn initial_file(&self) -> Result<Option<FieldFile>> {
+        let Some(initial) = &self.setup.initial_file else { return Ok(None) };
+        let at_path = |error: sim_store::Error| initial.file.error(error.to_string());
+        let frame = initial.frame.as_ref().map(|frame| i64::try_from(frame.value).unwrap_or(i64::MAX));
+        let file = FieldFile::open(&*initial.file, &self.setup.grid, frame).map_err(at_path)?;
+        sim_config::Mistakes::collect(self.state().iter().map(|name| file.check(name).map_err(at_path)))?;
+        Ok(Some(file))
+    }
+
+    /// The description of the output, were it run on `backend`.
+    pub(crate) fn layout(&self, backend: &dyn Backend) -> Layout {
+        let provenance = Provenance {
+            model: self.name.into(),
+            config: self.config.resolved(&self.schema),
+            version: env!("CARGO_PKG_VERSION").into(),
+            backend: backend.name().into(),
+            device: backend.device_name(),
+            math: if self.schedule.math == Math::Fast { "fast" } else { "exact" }.into(),
+        };
+        Layout {
+            provenance,
+            grid: self.setup.grid.clone(),
+            curvilinear: self.model.is_curvilinear(),
+            moving_window: self.model.window_offset().is_some(),
+            precision: self.setup.precision,
+            fields: self.shown.clone(),
+            units: self.model.datasets().into_iter().map(|dataset| (dataset.name, dataset.units)).collect(),
+            state: self.state(),
+            diagnostics: self.model.diagnostic_names(),
+        }
+    }
+
+    pub(crate) fn shown(&self) -> &[String] {
+        &self.shown
+    }
+
+    fn state(&self) -> Vec<String> {
+        self.model.datasets().into_iter().filter(|dataset| dataset.is_state).map(|dataset| dataset.name).collect()
+    }
+
+    fn for_part(config: Config, registry: &Registry, parts: [usize; 3], rank: usize) -> Result<Self> {
+        let name = sim_models::chosen_model(&config, registry.names())?;
+        let registration = registry.get(name).expect("the name is one of the registry's");
+        let schema = Schema::merge([registration.schema(), driver_schema()]);
+        let ((), sections, mut plan) =
+            (config.check(&schema), config.read::<Sections>(), registration.read(&config)).all()?;
+        plan.setup.grid = plan.setup.grid.split(parts, rank)?;
+        plan.setup.dt = sections.time.dt.as_ref().map(|dt| dt.0);
+        plan.setup.files = Arc::new(Hdf5Files);
+
+        let setup = plan.setup.clone();
+        let (model, timing, compression) =
+            (plan.build(&config), sections.timing(), sections.output.compression()).all()?;
+        let datasets: Vec<_> = model.datasets().into_iter().map(|dataset| dataset.name).collect();
+        let cfl = match &sections.time.cfl {
+            Some(cfl) if !model.has_cfl_limit() => {
+                Err(cfl.error(format!("the model `{name}` has no CFL condition")).help("give `time.dt` instead"))
+            }
+            _ => Ok(()),
+        };
+        let (shown, ..) = (
+            sections.output.shown(&datasets),
+            cfl,
+            sim_store::check_field_names(&datasets).map_err(|cause| config.error_at(name, cause)),
+            sim_store::check_diagnostic_names(&model.diagnostic_names())
+                .map_err(|cause| config.error_at("diagnostics", cause)),
+        )
+            .all()?;
+        let mut schedule = Schedule::default();
+        schedule.math = setup.math;
+        Ok(Self { schedule, config, schema, model, timing, sections, compression, shown, name, setup })
+    }
+}
+
+/// The keys that the driver adds to those of every grid model.
+pub(crate) fn driver_schema() -> Schema {
+    Sections::schema()
+}
+
+fn owned(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(|&text| text.into()).collect()
+}
+
+struct Hdf5Files;
+
+impl DataFiles for Hdf5Files {
+    fn shape(&self, path: &Path, dataset: &str) -> Result<Vec<usize>, String> {
+        Reader::open(path).and_then(|file| file.shape(dataset)).map_err(|error| error.to_string())
+    }
+
+    fn read(&self, path: &Path, dataset: &str, start: &[usize], count: &[usize]) -> Result<Vec<f64>, String> {
+        let ranges: Vec<_> = start.iter().zip(count).map(|(&start, &count)| start..start + count).collect();
+        Reader::open(path).and_then(|file| file.slice(dataset, &ranges)).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,103 @@
+//! The tables `[time]` and `[output]`, which every grid model has.
+
+use std::num::NonZero;
+
+use sim_config::{At, Error, NonNegative, Positive, Result, section};
+
+use crate::clock::{Span, Timing};
+
+/// Beyond this many, a step no longer changes the time in f64.
+const MAX_STEPS: f64 = 1e15;
+const MAX_COMPRESSION: u32 = 9;
+
+section! {
+    /// The keys that the driver reads.
+    #[derive(Debug, Clone)]
+    pub(crate) struct Sections {
+        /// The time step and the end.
+        pub time: Time,
+        /// What is written, and how often.
+        pub output: Output = {},
+    }
+}
+
+section! {
+    /// The time step and the end.
+    #[derive(Debug, Clone)]
+    pub(crate) struct Time {
+        /// A fixed step. It is shortened only to land on a time that lies between two steps.
+        pub dt: Option<At<Positive>>,
+        /// The CFL number from which the model chooses each step.
+        pub cfl: Option<At<Positive>>,
+        /// The number of steps after which the run ends.
+        pub steps: Option<u64>,
+        /// The time at which the run ends.
+        pub end: Option<At<NonNegative>>,
+    }
+    one_of(dt | cfl)
+    one_of(steps | end)
+}
+
+section! {
+    /// What is written, and how often. The first and last states always are.
+    #[derive(Debug, Clone)]
+    pub(crate) struct Output {
+        /// The steps between frames.
+        pub every_steps: Option<NonZero<u64>>,
+        /// The time between frames.
+        pub every_time: Option<At<Positive>>,
+        /// The datasets that frames show; all of them by default.
+        pub fields: Option<Vec<At<String>>>,
+        /// The steps between diagnostics, which are otherwise taken with each frame.
+        pub diagnostics_every_steps: Option<NonZero<u64>>,
+        /// The time between diagnostics, which are otherwise taken with each frame.
+        pub diagnostics_every_time: Option<At<Positive>>,
+        /// The most minutes of wall-clock time that pass without the state being saved.
+        pub checkpoint_minutes: Positive = 15,
+        /// The deflate level of `run.h5`, from 0 (none, and fastest) to 9.
+        pub compression: At<u32> = 0,
+    }
+    at_most_one(every_steps | every_time)
+    at_most_one(diagnostics_every_steps | diagnostics_every_time)
+}
+
+impl Sections {
+    pub fn timing(&self) -> Result<Timing> {
+        let Self { time, output } = self;
+        let dt = time.dt.as_ref().map(|dt| dt.0);
+        let end = time.end.as_ref().map_or(Span::Steps(time.steps.unwrap_or(0)), |end| Span::Time(end.0));
+        let length = time.end.as_ref().map(|end| end.0).or(time.steps.and(dt));
+        for interval in [&time.dt, &output.every_time, &output.diagnostics_every_time].into_iter().flatten() {
+            if length.is_some_and(|length| length / interval.0 > MAX_STEPS) {
+                return Err(interval.error(format!("this would take more than the limit of {MAX_STEPS:e} steps")));
+            }
+        }
+        let cadence = |steps: Option<NonZero<u64>>, time: &Option<At<Positive>>| {
+            steps.map(|steps| Span::Steps(steps.get())).or(time.as_ref().map(|time| Span::Time(time.0)))
+        };
+        let frames = cadence(output.every_steps, &output.every_time);
+        let diagnostics = cadence(output.diagnostics_every_steps, &output.diagnostics_every_time).or(frames);
+        Ok(Timing { dt, end, frames, diagnostics })
+    }
+}
+
+impl Output {
+    pub fn compression(&self) -> Result<u8> {
+        match *self.compression {
+            level @ ..=MAX_COMPRESSION => Ok(level as u8),
+            _ => Err(self.compression.error(format!("the level of compression goes from 0 to {MAX_COMPRESSION}"))),
+        }
+    }
+
+    /// Those of the model's `datasets` that are asked for, in the model's order.
+    pub fn shown(&self, datasets: &[String]) -> Result<Vec<String>> {
+        let Some(asked) = &self.fields else { return Ok(datasets.into()) };
+        let unknown = |name: &At<String>| -> Error {
+            name.error(format!("the model writes no field `{}`", name.value)).suggest(name, datasets)
+        };
+        sim_config::Mistakes::collect(
+            asked.iter().filter(|name| !datasets.contains(name)).map(|name| Err::<(), _>(unknown(name))),
+        )?;
+        Ok(datasets.iter().filter(|name| asked.iter().any(|asked| asked.value == **name)).cloned().collect())
+    }
+}
