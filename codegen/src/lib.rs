@@ -11,6 +11,8 @@ pub mod cache;
 mod choices;
 #[doc(hidden)]
 pub mod cpu;
+#[doc(hidden)]
+pub mod gpu;
 mod order;
 mod plan;
 mod print;

@@ -83,6 +83,8 @@ pub(crate) struct Candidate {
     pub reach: Reach,
     /// Operations of one evaluation.
     pub cost: usize,
+    /// Those of them that no guard can skip.
+    pub unguarded_cost: usize,
     /// At how many offsets it is read.
     pub offsets: usize,
     pub components: usize,
@@ -180,17 +182,16 @@ fn worth_tiling(kernel: &KernelDefinition, shared: &[Stage], pays: impl Fn(&Cand
     for (stage, _, offset) in stages.iter().flat_map(|stage| reads(stage.values())).chain(reads(&kernel.roots)) {
         offsets.entry(stage).or_default().insert(offset);
     }
-    let (mut kept, mut inline_costs) = (FxHashSet::default(), FxHashMap::<Stage, usize>::default());
+    let (mut kept, mut inline_costs) = (FxHashSet::default(), FxHashMap::<Stage, [usize; 2]>::default());
     for stage in stages {
         let inputs: FxHashSet<_> = reads(stage.values()).map(|(input, _, offset)| (input, offset)).collect();
-        let own = crate::work::cost(stage.values());
-        let cost = inputs.iter().fold(own, |cost, (input, _)| cost.saturating_add(inline_costs[input])).min(1 << 30);
-        let reach = kernel.footprint.stages[&stage];
+        let own = [crate::work::cost(stage.values()), crate::work::unguarded_cost(stage.values())];
+        let costs = from_fn(|kind| inputs.iter().fold(own[kind], |cost, (input, _)| cost + inline_costs[input][kind]).min(1 << 30));
+        let [cost, unguarded_cost] = costs;
         // A stage with a single reader that is itself repeated is needed at least at both ends of its reach.
-        let offsets = offsets[&stage].len().max(2);
-        let is_tiled =
-            shared.contains(&stage) && pays(&Candidate { reach, cost, offsets, components: stage.components() });
-        inline_costs.insert(stage, if is_tiled { 0 } else { cost });
+        let (reach, offsets) = (kernel.footprint.stages[&stage], offsets[&stage].len().max(2));
+        let is_tiled = shared.contains(&stage) && pays(&Candidate { reach, cost, unguarded_cost, offsets, components: stage.components() });
+        inline_costs.insert(stage, if is_tiled { [0; 2] } else { costs });
         kept.extend(is_tiled.then_some(stage));
     }
     kept

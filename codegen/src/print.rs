@@ -4,7 +4,7 @@
 //! identifier is generated.
 
 use rustc_hash::FxHashMap;
-use sim_core::backend::{fault_key, row};
+use sim_core::backend::{Fold, fault_key, row};
 use sim_core::expr::{Op, Type};
 use sim_core::{Expr, Grid, Layout, Math, Offset};
 
@@ -45,6 +45,10 @@ pub(crate) fn type_name(ty: Type) -> &'static str {
     }
 }
 
+pub(crate) fn fold_name(fold: Fold) -> &'static str {
+    if fold == Fold::Add { "add" } else { "max" }
+}
+
 /// How far a component of the cell `offset` away lies from the first component of the current cell.
 pub(crate) fn distance(layout: &Layout, component: usize, offset: Offset) -> i64 {
     (component * layout.component_stride()) as i64 + layout.distance(offset.map(i64::from))
@@ -55,11 +59,11 @@ pub(crate) fn global_index(axis: usize, local: &str, offset: i32) -> String {
     format!("(from_bits_f64(row[{}]) + (f64)({local} + {offset}))", row::ORIGIN + axis)
 }
 
-/// The key of a failure of check 0 in the cell with these indices within the part.
-pub(crate) fn fault_key(grid: &Grid, [x, y, z]: [&str; 3]) -> String {
+/// The key of a failure of check 0 in the cell `x, y, z` of the part.
+pub(crate) fn fault_key(grid: &Grid) -> String {
     let [nx, ny, _] = grid.cells();
     format!(
-        "row[{}] + (((u64){x} + {nx} * ((u64){y} + {ny} * (u64){z})) << {})",
+        "row[{}] + (((u64)x + {nx} * ((u64)y + {ny} * (u64)z)) << {})",
         row::FAULT_BASE,
         fault_key::CHECK_BITS
     )

@@ -6,7 +6,7 @@ use sim_core::expr::{Op, post_order};
 use sim_core::program::KernelDefinition;
 use sim_core::{Expr, Kernel, Placement, Precision, Program};
 
-use crate::order::{Statement, arrange};
+use crate::order::{Statement, arrange, certainly_needed};
 use crate::plan::{Pass, Plan};
 
 /// Floating-point operations of one node. Values that are the same along a row are free, since they can be hoisted.
@@ -19,15 +19,23 @@ fn operations(node: Expr) -> usize {
     }
 }
 
-/// Roughly the instructions that it takes to compute some values in one cell.
-pub(crate) fn cost(values: &[Expr]) -> usize {
-    let weight = |node: Expr| match node.op() {
+fn instructions(node: Expr) -> usize {
+    match node.op() {
         _ if node.operands().is_empty() || !node.variation().along(0) => 0,
         Op::Neg => 0,
         Op::Div | Op::Sqrt => 12,
         _ => 1,
-    };
-    post_order(values).into_iter().map(weight).sum()
+    }
+}
+
+/// Roughly the instructions that it takes to compute some values in one cell.
+pub(crate) fn cost(values: &[Expr]) -> usize {
+    post_order(values).into_iter().map(instructions).sum()
+}
+
+/// The part of that cost which no guard can skip.
+pub(crate) fn unguarded_cost(values: &[Expr]) -> usize {
+    certainly_needed(values, &|_| false).into_iter().map(instructions).sum()
 }
 
 fn count(statements: &[Statement], reached: Expr, counts: &mut Vec<(Expr, usize)>) {

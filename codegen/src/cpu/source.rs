@@ -5,14 +5,14 @@
 //! row or the plane.
 
 use rustc_hash::FxHashMap;
-use sim_core::backend::{Fold, fault_key};
+use sim_core::backend::fault_key;
 use sim_core::expr::Op;
 use sim_core::program::KernelDefinition;
 use sim_core::{Expr, Grid, Layout, Math, Offset};
 
 use crate::order::{arrange, frontier};
 use crate::plan::{Part, Pass, Plan};
-use crate::print::{self, Printer, distance, emit, global_index};
+use crate::print::{self, Printer, distance, emit, fold_name, global_index};
 
 pub(super) const PARAMETERS: &str = "(real *const *arrays, const u64 *restrict row, const i64 *restrict box, real *restrict buffers, u64 *restrict results)";
 
@@ -36,10 +36,6 @@ fn is_same_in_plane(node: Expr) -> bool {
 
 fn is_same_in_row(node: Expr) -> bool {
     !node.variation().along(0)
-}
-
-fn fold_name(fold: Fold) -> &'static str {
-    if fold == Fold::Add { "add" } else { "max" }
 }
 
 impl Writer<'_> {
@@ -249,7 +245,7 @@ impl Writer<'_> {
         }
         let masks: Vec<_> = masks.iter().map(|&mask| out.in_every_lane(mask)).collect();
         emit!(out, "if (__builtin_expect(any(active & ~({})), 0)) {{", masks.join(" & "));
-        emit!(out, "const u64 key = {};", print::fault_key(self.grid, ["x", "y", "z"]));
+        emit!(out, "const u64 key = {};", print::fault_key(self.grid));
         emit!(out, "const vmask holds[] = {{{}}};", masks.join(", "));
         emit!(out, "for (int check = 0; check < {}; check++) {{", masks.len());
         emit!(out, "EACH_LANE if (active[lane] && !holds[check][lane])");

@@ -68,7 +68,7 @@ fn visit(roots: &[Expr], next: impl Fn(Expr) -> &'static [Expr]) -> Vec<Expr> {
 }
 
 /// The nodes that `roots` need whichever way the guards go.
-fn certainly_needed(roots: &[Expr], known: Known<'_>) -> Vec<Expr> {
+pub(crate) fn certainly_needed(roots: &[Expr], known: Known<'_>) -> Vec<Expr> {
     let operands = |node: Expr| &node.operands()[..if guard_of(node).is_some() { 1 } else { node.operands().len() }];
     visit(roots, |node| if known(node) { &[] } else { operands(node) })
         .into_iter()

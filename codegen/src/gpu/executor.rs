@@ -1,0 +1,198 @@
+//! The compiled kernels of one program, and the launching of batches.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use sim_core::backend::{Batch, Executor, Launch, PassReport, Storage};
+use sim_core::device::{Argument, Buffer, Function, Recording, Threads};
+use sim_core::{Device, Error, Kernel, KernelSchedule, Layout, Math, Program, Result, Schedule};
+
+use super::ROW_ALIGNMENT;
+use super::generate::{Generated, Unit};
+use super::shape::{candidates, march_axis};
+use super::source::FOLD_SLOTS;
+use super::storage::DeviceStorage;
+use crate::choices::choices_for;
+
+/// The most blocks along y and z in one CUDA launch.
+const MOST_BLOCKS: usize = 65_535;
+/// A batch of fewer launches is not worth recording.
+const LEAST_RECORDED: usize = 6;
+const MOST_RECORDINGS: usize = 64;
+
+struct Compiled {
+    generated: Generated,
+    functions: Vec<Arc<dyn Function>>,
+}
+
+/// Launches and the identities of their storages. The parameters lie in a buffer, so they are no part of it.
+type BatchKey = (Vec<Launch>, Vec<u64>);
+
+pub(super) struct Launcher {
+    /// A batch is recorded when it comes for the second time. Recordings go before the buffers that they name.
+    recordings: FxHashMap<BatchKey, Option<Box<dyn Recording>>>,
+    device: Arc<dyn Device>,
+    program: Arc<Program>,
+    layout: Layout,
+    kernels: Vec<Compiled>,
+    scratch: Box<dyn Buffer>,
+    words: Box<dyn Buffer>,
+    fault: Box<dyn Buffer>,
+    /// Takes the place of `fault` for reductions, whose folds follow that word, and for timing.
+    results: Box<dyn Buffer>,
+}
+
+impl Launcher {
+    pub fn new(device: Arc<dyn Device>, program: Arc<Program>, schedule: &Schedule) -> Result<Self> {
+        let folds = program.kernels().map(|(_, kernel)| kernel.folds.len()).max().unwrap_or(0);
+        let words = |count: usize| device.allocate(count * size_of::<u64>());
+        let (scratch, fault, results) = (words(1)?, words(1)?, words(1 + folds * FOLD_SLOTS)?);
+        let (layout, words) = (program.layout(ROW_ALIGNMENT), words(1 << 13)?);
+        let mut launcher = Self { recordings: FxHashMap::default(), device, program, layout, kernels: Vec::new(), scratch, words, fault, results };
+        let requests: Vec<_> = launcher.program.kernels().map(|(kernel, definition)| (kernel, choices_for(definition, schedule))).collect();
+        launcher.kernels = compile(&*launcher.device, &launcher.program, &requests)?;
+        launcher.make_room()?;
+        Ok(launcher)
+    }
+
+    fn make_room(&mut self) -> Result<()> {
+        self.recordings.clear();
+        let bytes = self.kernels.iter().map(|kernel| kernel.generated.plan.scratch_bytes(&self.layout)).max().unwrap_or(0) as usize;
+        if self.scratch.bytes() < bytes {
+            self.scratch = self.device.allocate(bytes)?;
+        }
+        Ok(())
+    }
+
+    fn upload_words(&mut self, batch: &Batch) -> Result<()> {
+        let bytes: &[u8] = bytemuck::cast_slice(&batch.words);
+        if self.words.bytes() < bytes.len() {
+            self.recordings.clear();
+            self.words = self.device.allocate(2 * bytes.len())?;
+        }
+        self.device.upload(&*self.words, bytes)
+    }
+
+    fn launch_all(&self, batch: &Batch, storages: &[&DeviceStorage], results: &dyn Buffer) -> Result<()> {
+        let passes = |launch: &Launch| 0..self.kernels[launch.kernel.index()].functions.len();
+        batch.launches.iter().try_for_each(|launch| passes(launch).try_for_each(|pass| self.launch(launch, pass, storages, results)))
+    }
+
+    fn launch(&self, launch: &Launch, pass: usize, storages: &[&DeviceStorage], results: &dyn Buffer) -> Result<()> {
+        let Compiled { generated, functions } = &self.kernels[launch.kernel.index()];
+        let region = generated.plan.passes[pass].region(launch.region);
+        let Threads { blocks, block } = generated.shapes[pass].covering(region);
+        let arrays = launch.storages.iter().map(|&place| &*storages[place].buffer).chain(generated.plan.has_scratch().then_some(&*self.scratch));
+        let mut arguments: Vec<_> = arrays.chain([&*self.words, results]).map(Argument::Buffer).collect();
+        arguments.extend([launch.row as i64].iter().chain(&region.lower).chain(&region.upper).map(|&number| Argument::I32(number as i32)));
+        for y in (0..blocks[1]).step_by(MOST_BLOCKS) {
+            for z in (0..blocks[2]).step_by(MOST_BLOCKS) {
+                let blocks = [blocks[0], MOST_BLOCKS.min(blocks[1] - y), MOST_BLOCKS.min(blocks[2] - z)];
+                let arguments = [&arguments[..], &[Argument::I32(y as i32), Argument::I32(z as i32)]].concat();
+                self.device.launch(&*functions[pass], Threads { blocks, block }, &arguments)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn compile(device: &dyn Device, program: &Program, requests: &[(Kernel, (KernelSchedule, Math))]) -> Result<Vec<Compiled>> {
+    let (info, layout) = (device.info(), program.layout(ROW_ALIGNMENT));
+    let generate = |&(kernel, (choices, math)): &(Kernel, _)| Generated::new(program, kernel, &layout, info, choices, math);
+    let generated: Vec<_> = requests.par_iter().map(generate).collect::<Result<_>>()?;
+    let units = Unit::group(&generated);
+    let load = |unit: &Unit| {
+        let names: Vec<_> = (0..unit.functions.len()).map(|number| format!("k{number}")).collect();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        device.compile_capped(&unit.text(info.language, program.precision()), &names, unit.registers)
+    };
+    let loaded: Vec<_> = units.par_iter().with_max_len(1).map(load).collect::<Result<_>>()?;
+    let pair_up = |(generated, &(kernel, _)): (Generated, &(Kernel, _))| {
+        let find = |(text, shape): (&String, &super::shape::Shape)| {
+            let function = units.iter().zip(&loaded).find_map(|(unit, functions)| Some(functions[unit.position(text, shape)?].clone()));
+            let function = function.expect("every text is in a unit");
+            if shape.threads() > function.max_threads() {
+                let reason = format!("a block of {:?} has {} threads, and the kernel's registers leave room for {}", shape.block, shape.threads(), function.max_threads());
+                return Err(Error::Schedule { kernel: program.kernel(kernel).name.clone(), reason });
+            }
+            Ok(function)
+        };
+        Ok(Compiled { functions: generated.texts.iter().zip(&generated.shapes).map(find).collect::<Result<_>>()?, generated })
+    };
+    generated.into_iter().zip(requests).map(pair_up).collect()
+}
+
+impl Executor for Launcher {
+    fn submit(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<()> {
+        let storages = DeviceStorage::all(storages, &self.device, &self.layout)?;
+        self.upload_words(batch)?;
+        if batch.launches.len() < LEAST_RECORDED {
+            return self.launch_all(batch, &storages, &*self.fault);
+        }
+        let key = (batch.launches.clone(), storages.iter().map(|storage| storage.identity).collect());
+        let recording = match self.recordings.remove(&key) {
+            Some(None) => self.device.record(&mut || self.launch_all(batch, &storages, &*self.fault))?,
+            seen => seen.flatten(),
+        };
+        match &recording {
+            Some(recording) => recording.replay()?,
+            None => self.launch_all(batch, &storages, &*self.fault)?,
+        }
+        if self.recordings.len() >= MOST_RECORDINGS {
+            self.recordings.clear();
+        }
+        self.recordings.insert(key, recording);
+        Ok(())
+    }
+
+    fn reduce(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<Vec<u64>> {
+        let storages = DeviceStorage::all(storages, &self.device, &self.layout)?;
+        self.upload_words(batch)?;
+        let folds = &self.program.kernel(batch.launches[0].kernel).folds;
+        let mut slots = vec![0u64; 1 + folds.len() * FOLD_SLOTS];
+        self.device.upload(&*self.results, bytemuck::cast_slice(&slots))?;
+        self.launch_all(batch, &storages, &*self.results)?;
+        self.device.download(&*self.results, bytemuck::cast_slice_mut(&mut slots))?;
+        Ok(folds.iter().zip(slots[1..].chunks(FOLD_SLOTS)).map(|(fold, slots)| slots.iter().fold(0, |all, &slot| fold.apply(all, slot))).collect())
+    }
+
+    fn take_fault(&mut self) -> Result<u64> {
+        let complement = self.device.values_of::<u64>(&*self.fault)?[0];
+        if complement != 0 {
+            self.device.upload(&*self.fault, &[0; size_of::<u64>()])?;
+        }
+        Ok(complement)
+    }
+
+    fn reschedule(&mut self, kernel: Kernel, choices: KernelSchedule, math: Math) -> Result<()> {
+        let compiled = compile(&*self.device, &self.program, &[(kernel, (choices, math))])?.remove(0);
+        let earlier = std::mem::replace(&mut self.kernels[kernel.index()], compiled);
+        self.make_room().inspect_err(|_| self.kernels[kernel.index()] = earlier)
+    }
+
+    fn candidates(&self, kernel: Kernel) -> Vec<Vec<KernelSchedule>> {
+        let dimensions = self.program.grid().dimensions();
+        candidates(march_axis(self.program.kernel(kernel), dimensions), dimensions)
+    }
+
+    fn prepare(&self, kernel: Kernel, choices: &[KernelSchedule], math: Math) {
+        // This only fills the cache. What fails here fails again, and is reported, when it is asked for.
+        let (device, program) = (&*self.device, &*self.program);
+        choices.par_iter().with_max_len(1).for_each(|&choices| _ = compile(device, program, &[(kernel, (choices, math))]));
+    }
+
+    fn passes(&self, kernel: Kernel) -> Vec<PassReport> {
+        let Compiled { generated, functions } = &self.kernels[kernel.index()];
+        let report = |pass: usize| generated.report(&self.program, kernel, pass, self.device.info().language);
+        functions.iter().enumerate().map(|(pass, function)| PassReport { registers: function.registers(), ..report(pass) }).collect()
+    }
+
+    fn time(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage], repeats: usize) -> Result<Vec<f64>> {
+        let storages = DeviceStorage::all(storages, &self.device, &self.layout)?;
+        self.upload_words(batch)?;
+        let launch = &batch.launches[0];
+        let time = |pass: usize| self.device.time(&mut || (0..repeats).try_for_each(|_| self.launch(launch, pass, &storages, &*self.results)));
+        (0..self.kernels[launch.kernel.index()].functions.len()).map(|pass| Ok(time(pass)? / repeats as f64)).collect()
+    }
+}
