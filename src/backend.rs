@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use sim_backend_cpu::{Cpu, Reference};
 use sim_core::{Backend, Error, Result};
 
 /// Which backend to run on.
@@ -31,15 +32,80 @@ impl BackendChoice {
     }
 
     /// Opens one of the backend's devices. A backend that is asked for by name never falls back to another.
-    pub fn open_device(self, _device: DeviceChoice) -> Result<Arc<dyn Backend>> {
-        let missing = |backend| Err(Error::Unavailable { backend, reason: "this build lacks it".into() });
+    pub fn open_device(self, device: DeviceChoice) -> Result<Arc<dyn Backend>> {
         match self {
-            Self::Reference => Ok(Arc::new(sim_backend_cpu::Reference)),
-            Self::Auto | Self::Cpu => Ok(Arc::new(sim_backend_cpu::Cpu::new()?)),
-            Self::Cuda => missing("cuda"),
-            Self::Opencl => missing("opencl"),
+            Self::Auto => open_best(device),
+            Self::Reference => device.among(1, "reference").map(|_| Arc::new(Reference) as _),
+            Self::Cpu => device.among(1, "cpu").and_then(|_| Ok(Arc::new(Cpu::new()?) as _)),
+            #[cfg(feature = "cuda")]
+            Self::Cuda => sim_backend_cuda::open(device.among(self.device_count()?, "cuda")?),
+            #[cfg(feature = "opencl")]
+            Self::Opencl => sim_backend_opencl::open(match device {
+                // Ranks share the GPUs, if there are any, rather than have one of them run on the processor.
+                DeviceChoice::ForLocalRank(_) => device.among(opencl_gpus().max(1), "opencl")?,
+                DeviceChoice::Number(_) => device.among(self.device_count()?, "opencl")?,
+            }),
+            #[cfg(not(all(feature = "cuda", feature = "opencl")))]
+            _ => Err(self.not_built()),
         }
     }
+
+    /// How many devices the backend has, or why it has none.
+    pub(crate) fn device_count(self) -> Result<usize> {
+        match self {
+            Self::Auto | Self::Reference | Self::Cpu => Ok(1),
+            #[cfg(feature = "cuda")]
+            Self::Cuda => sim_backend_cuda::device_count(),
+            #[cfg(feature = "opencl")]
+            Self::Opencl => Ok(sim_backend_opencl::device_infos()?.len()),
+            #[cfg(not(all(feature = "cuda", feature = "opencl")))]
+            _ => Err(self.not_built()),
+        }
+    }
+
+    /// The name that `--backend` takes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Cpu => "cpu",
+            Self::Reference => "reference",
+            Self::Cuda => "cuda",
+            Self::Opencl => "opencl",
+        }
+    }
+
+    #[cfg(not(all(feature = "cuda", feature = "opencl")))]
+    fn not_built(self) -> Error {
+        Error::Unavailable {
+            backend: self.name(),
+            reason: format!("this binary was built without `--features {}`", self.name()),
+        }
+    }
+}
+
+fn opencl_gpus() -> usize {
+    #[cfg(feature = "opencl")]
+    return sim_backend_opencl::device_infos()
+        .map_or(0, |devices| devices.iter().filter(|device| device.is_gpu).count());
+    #[cfg(not(feature = "opencl"))]
+    0
+}
+
+/// The first of CUDA, an OpenCL GPU, `cpu` and `reference` that works. Passing over one that is there is worth a warning.
+fn open_best(device: DeviceChoice) -> Result<Arc<dyn Backend>> {
+    use BackendChoice::{Cpu, Cuda, Opencl, Reference};
+    for choice in [Cuda, Opencl, Cpu] {
+        let count = if choice == Opencl { opencl_gpus() } else { choice.device_count().unwrap_or(0) };
+        if count == 0 {
+            continue;
+        }
+        device.among(count, choice.name())?;
+        match choice.open_device(device) {
+            Ok(backend) => return Ok(backend),
+            Err(error) => tracing::warn!("{error}"),
+        }
+    }
+    Reference.open_device(device)
 }
 
 /// Which of a backend's devices to open.
@@ -49,4 +115,16 @@ pub enum DeviceChoice {
     Number(usize),
     /// The one for the process with this rank on its node. Ranks share devices if there are too few.
     ForLocalRank(usize),
+}
+
+impl DeviceChoice {
+    fn among(self, count: usize, backend: &str) -> Result<usize> {
+        match self {
+            Self::Number(number) if number < count => Ok(number),
+            Self::Number(number) => {
+                Err(Error::Invalid(format!("the {backend} backend has no device {number}; `sim devices` lists them")))
+            }
+            Self::ForLocalRank(rank) => Ok(rank % count),
+        }
+    }
 }

@@ -164,15 +164,14 @@ unsafe impl Sync for Shared {}
 
 impl Shared {
     /// Views of the storages, which must not outlive this borrow of them.
-    pub fn all(storages: &mut [&mut dyn Storage], layout: &Layout) -> Result<Vec<Self>> {
-        let view = |storage: &mut &mut dyn Storage| match (&mut **storage as &mut dyn Any).downcast_mut::<HostStorage>()
-        {
+    pub fn all(storages: &[&dyn Storage], layout: &Layout) -> Result<Vec<Self>> {
+        let view = |&storage: &&dyn Storage| match (storage as &dyn Any).downcast_ref::<HostStorage>() {
             Some(host) if host.layout == *layout => {
                 Ok(Self { start: host.bytes.start(), bytes: host.bytes.len(), precision: layout.precision() })
             }
             _ => Err(Error::Invalid("an array belongs to another backend, or has another shape".into())),
         };
-        storages.iter_mut().map(view).collect()
+        storages.iter().map(view).collect()
     }
 
     pub fn origin(self, layout: &Layout) -> Origin {

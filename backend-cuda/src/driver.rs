@@ -35,7 +35,11 @@ macro_rules! get {
 }
 
 fn check(status: CUresult, function: &str) -> Result<()> {
-    if status == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(Error::Device(format!("CUDA reports {status:?} in {function}"))) }
+    if status == CUresult::CUDA_SUCCESS {
+        Ok(())
+    } else {
+        Err(Error::Device(format!("CUDA reports {status:?} in {function}")))
+    }
 }
 
 /// How many GPUs the driver sees. It fails at once, with the reason, if there is none.
@@ -44,7 +48,8 @@ pub fn device_count() -> Result<usize> {
     if !unsafe { sys::is_culib_present() } {
         return Err(unavailable("no NVIDIA driver (libcuda.so.1) was found"));
     }
-    let count = call!(cuInit(0)).and_then(|()| get!(0, cuDeviceGetCount())).map_err(|error| unavailable(error.to_string()))?;
+    let count =
+        call!(cuInit(0)).and_then(|()| get!(0, cuDeviceGetCount())).map_err(|error| unavailable(error.to_string()))?;
     match get!(0, cuDriverGetVersion())? {
         ..OLDEST_DRIVER => Err(unavailable("the NVIDIA driver is older than CUDA 11.4")),
         _ if count == 0 => Err(unavailable("the NVIDIA driver sees no GPU")),
@@ -163,7 +168,8 @@ impl Cuda {
         }
         let (compiler, device) = (Compiler::load()?, get!(0, cuDeviceGet(number as i32))?);
         let limit = |limit| get!(0, cuDeviceGetAttribute(limit, device)).map(|value| value as usize);
-        let capability = 10 * limit(Limit::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? + limit(Limit::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let capability = 10 * limit(Limit::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+            + limit(Limit::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         let mut name = [0u8; 256];
         call!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
         let driver = get!(0, cuDriverGetVersion())?;
@@ -196,7 +202,9 @@ impl Cuda {
     /// The address of a buffer that is this device's and has room for `bytes`.
     fn address(&self, buffer: &dyn Buffer, bytes: usize) -> Result<sys::CUdeviceptr> {
         match (buffer as &dyn Any).downcast_ref::<Memory>() {
-            Some(memory) if Arc::ptr_eq(&memory.address.context, &self.context) && bytes <= memory.bytes => Ok(memory.address.value),
+            Some(memory) if Arc::ptr_eq(&memory.address.context, &self.context) && bytes <= memory.bytes => {
+                Ok(memory.address.value)
+            }
             _ => Err(Error::Invalid("a buffer is too small, or belongs to another device".into())),
         }
     }
@@ -215,12 +223,16 @@ impl Device for Cuda {
 
     fn free_memory(&self) -> u64 {
         let mut total = 0;
-        self.context.enter().and_then(|_| get!(0, cuMemGetInfo_v2(&mut total))).map_or(self.info.memory, |free| free as u64)
+        self.context
+            .enter()
+            .and_then(|_| get!(0, cuMemGetInfo_v2(&mut total)))
+            .map_or(self.info.memory, |free| free as u64)
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
         let stream = self.context.enter()?;
-        let address = get!(0, cuMemAlloc_v2(bytes.max(1))).map_err(|_| Error::OutOfMemory { bytes: bytes as u64, device: self.info.name.clone() })?;
+        let address = get!(0, cuMemAlloc_v2(bytes.max(1)))
+            .map_err(|_| Error::OutOfMemory { bytes: bytes as u64, device: self.info.name.clone() })?;
         let memory = Memory { address: self.own(address, |address| call!(cuMemFree_v2(address))), bytes };
         call!(cuMemsetD8Async(address, 0, bytes, stream))?;
         Ok(Box::new(memory))
@@ -238,7 +250,12 @@ impl Device for Cuda {
         self.synchronize()
     }
 
-    fn compile_capped(&self, text: &str, entry_points: &[&str], registers: Option<usize>) -> Result<Vec<Arc<dyn Function>>> {
+    fn compile_capped(
+        &self,
+        text: &str,
+        entry_points: &[&str],
+        registers: Option<usize>,
+    ) -> Result<Vec<Arc<dyn Function>>> {
         let code = self.compiler.machine_code(text, self.capability, registers)?;
         self.context.enter()?;
         let module = Handle(get!(null_mut(), cuModuleLoadData(code.as_ptr().cast()))?);
@@ -246,17 +263,24 @@ impl Device for Cuda {
         let find = |name: &&str| {
             let missing = || Error::Compile { log: format!("the text has no kernel `{name}`") };
             let symbol = CString::new(*name).map_err(|_| missing())?;
-            let function = get!(null_mut(), cuModuleGetFunction(module.value.0, symbol.as_ptr())).map_err(|_| missing())?;
+            let function =
+                get!(null_mut(), cuModuleGetFunction(module.value.0, symbol.as_ptr())).map_err(|_| missing())?;
             let need = |need| get!(0, cuFuncGetAttribute(need, function)).map(|value| value as usize);
-            let registers = Registers { count: need(Need::CU_FUNC_ATTRIBUTE_NUM_REGS)?, spilled_bytes: need(Need::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)? };
+            let registers = Registers {
+                count: need(Need::CU_FUNC_ATTRIBUTE_NUM_REGS)?,
+                spilled_bytes: need(Need::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
+            };
             let max_threads = need(Need::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
-            Ok(Arc::new(EntryPoint { function: Handle(function), module: module.clone(), max_threads, registers }) as Arc<dyn Function>)
+            Ok(Arc::new(EntryPoint { function: Handle(function), module: module.clone(), max_threads, registers })
+                as Arc<dyn Function>)
         };
         entry_points.iter().map(find).collect()
     }
 
     fn launch(&self, function: &dyn Function, threads: Threads, arguments: &[Argument<'_>]) -> Result<()> {
-        let entry = (function as &dyn Any).downcast_ref::<EntryPoint>().filter(|entry| Arc::ptr_eq(&entry.module.context, &self.context));
+        let entry = (function as &dyn Any)
+            .downcast_ref::<EntryPoint>()
+            .filter(|entry| Arc::ptr_eq(&entry.module.context, &self.context));
         let entry = entry.ok_or_else(|| Error::Invalid("a kernel was compiled for another device".into()))?;
         // The driver reads as many bytes of each word as the parameter has, and CUDA's hosts are little-endian.
         let word = |argument: &Argument<'_>| match *argument {
@@ -270,7 +294,8 @@ impl Device for Cuda {
         let mut words = arguments.iter().map(word).collect::<Result<Vec<u64>>>()?;
         let mut pointers: Vec<*mut c_void> = words.iter_mut().map(|word| std::ptr::from_mut(word).cast()).collect();
         // A count beyond 32 bits becomes one that the driver refuses.
-        let [[gx, gy, gz], [bx, by, bz]] = [threads.blocks, threads.block].map(|counts| counts.map(|count| count.try_into().unwrap_or(u32::MAX)));
+        let [[gx, gy, gz], [bx, by, bz]] =
+            [threads.blocks, threads.block].map(|counts| counts.map(|count| count.try_into().unwrap_or(u32::MAX)));
         let stream = RECORDING.get().map_or_else(|| self.context.enter(), Ok)?;
         call!(cuLaunchKernel(entry.function.0, gx, gy, gz, bx, by, bz, 0, stream, pointers.as_mut_ptr(), null_mut()))
     }
@@ -287,22 +312,28 @@ impl Device for Cuda {
         type Elapsed = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> CUresult;
         let mut milliseconds = 0.0;
         // SAFETY: this is the function's signature, and both events are complete. cudarc would call a newer one.
-        let status = unsafe { sys::culib().get::<Elapsed>(b"cuEventElapsedTime").map(|elapsed| elapsed(&mut milliseconds, start.value, end.value)) };
-        check(status.unwrap_or(CUresult::CUDA_ERROR_NOT_FOUND), "cuEventElapsedTime").map(|()| f64::from(milliseconds) / 1e3)
+        let status = unsafe {
+            sys::culib()
+                .get::<Elapsed>(b"cuEventElapsedTime")
+                .map(|elapsed| elapsed(&mut milliseconds, start.value, end.value))
+        };
+        check(status.unwrap_or(CUresult::CUDA_ERROR_NOT_FOUND), "cuEventElapsedTime")
+            .map(|()| f64::from(milliseconds) / 1e3)
     }
 
     fn record(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<Option<Box<dyn Recording>>> {
         self.context.enter()?;
         let stream = new_stream()?;
-        let graph = call!(cuStreamBeginCapture_v2(stream, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED)).and_then(|()| {
-            RECORDING.set(Some(stream));
-            let outcome = work();
-            RECORDING.set(None);
-            let mut graph = null_mut();
-            call!(cuStreamEndCapture(stream, &mut graph))?;
-            let executable = outcome.and_then(|()| get!(null_mut(), cuGraphInstantiateWithFlags(graph, 0)));
-            call!(cuGraphDestroy(graph)).and(executable)
-        });
+        let graph = call!(cuStreamBeginCapture_v2(stream, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED))
+            .and_then(|()| {
+                RECORDING.set(Some(stream));
+                let outcome = work();
+                RECORDING.set(None);
+                let mut graph = null_mut();
+                call!(cuStreamEndCapture(stream, &mut graph))?;
+                let executable = outcome.and_then(|()| get!(null_mut(), cuGraphInstantiateWithFlags(graph, 0)));
+                call!(cuGraphDestroy(graph)).and(executable)
+            });
         call!(cuStreamDestroy_v2(stream))?;
         Ok(Some(Box::new(Graph(self.own(Handle(graph?), |graph| call!(cuGraphExecDestroy(graph.0)))))))
     }

@@ -35,7 +35,10 @@ pub fn compile_without_gpu(program: &Program, schedule: &Schedule) -> Result<Vec
         exact_f32: true,
     };
     let units = Unit::all(program, schedule, &info)?;
-    units.iter().map(|unit| compile_text_without_gpu(&unit.text(Language::Cuda, program.precision()), unit.registers)).collect()
+    units
+        .iter()
+        .map(|unit| compile_text_without_gpu(&unit.text(Language::Cuda, program.precision()), unit.registers))
+        .collect()
 }
 
 /// The same for a text in the language of [`sim_core::device`].

@@ -23,10 +23,12 @@ impl Compiler {
         static VERSION: LazyLock<Option<String>> = LazyLock::new(|| {
             let (mut major, mut minor) = (0, 0);
             // SAFETY: this loads NVIDIA's library, and asks for its version only if that worked.
-            let found = unsafe { sys::is_culib_present() && sys::nvrtcVersion(&mut major, &mut minor).result().is_ok() };
+            let found =
+                unsafe { sys::is_culib_present() && sys::nvrtcVersion(&mut major, &mut minor).result().is_ok() };
             found.then(|| format!("NVRTC {major}.{minor}"))
         });
-        let missing = "NVRTC (libnvrtc.so.12 or .13) was not found; put the CUDA toolkit's lib folder on LD_LIBRARY_PATH";
+        let missing =
+            "NVRTC (libnvrtc.so.12 or .13) was not found; put the CUDA toolkit's lib folder on LD_LIBRARY_PATH";
         Ok(Self { version: VERSION.clone().ok_or_else(|| crate::unavailable(missing))? })
     }
 
@@ -53,8 +55,12 @@ fn compile(text: &str, options: &[String]) -> Result<Vec<u8>> {
             sys::nvrtcGetCUBIN(program, code.as_mut_ptr().cast()).result().map(|()| code)
         });
         let code = code.map_err(|error| {
-            let log = result::get_program_log(program).unwrap_or_default().into_iter().map(|byte| byte.to_ne_bytes()[0]);
-            failed(&format!("{error}\n{}", String::from_utf8_lossy(&log.take_while(|&byte| byte != 0).collect::<Vec<_>>())))
+            let log =
+                result::get_program_log(program).unwrap_or_default().into_iter().map(|byte| byte.to_ne_bytes()[0]);
+            failed(&format!(
+                "{error}\n{}",
+                String::from_utf8_lossy(&log.take_while(|&byte| byte != 0).collect::<Vec<_>>())
+            ))
         });
         _ = result::destroy_program(program);
         code

@@ -40,7 +40,10 @@ fn search() -> Result<Vec<Found>, String> {
         return Err("no OpenCL platform is installed".into());
     }
     let all = ocl::Platform::list().into_iter().flat_map(|platform| {
-        ocl::Device::list_all(platform).unwrap_or_default().into_iter().filter_map(move |device| describe(platform, device).ok().flatten())
+        ocl::Device::list_all(platform)
+            .unwrap_or_default()
+            .into_iter()
+            .filter_map(move |device| describe(platform, device).ok().flatten())
     });
     let mut found: Vec<_> = all.collect();
     found.sort_by_key(|found| !found.info.is_gpu);
@@ -67,7 +70,8 @@ fn describe(platform: ocl::Platform, device: ocl::Device) -> Result<Option<Found
         max_threads: ask!(MaxWorkGroupSize),
         max_block: std::array::from_fn(|axis| max_block.get(axis).copied().unwrap_or(1)),
         max_shared_bytes: ask!(LocalMemSize) as usize,
-        exact_f32: ask!(SingleFpConfig).contains(DeviceFpConfig::DENORM | DeviceFpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT),
+        exact_f32: ask!(SingleFpConfig)
+            .contains(DeviceFpConfig::DENORM | DeviceFpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT),
     };
     let is_usable = NEEDED_EXTENSIONS.iter().all(|needed| extensions.contains(needed));
     Ok(is_usable.then(|| Found { platform, device, info, is_nvidia: extensions.contains("cl_nv_compiler_options") }))

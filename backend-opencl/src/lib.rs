@@ -23,6 +23,10 @@ fn unavailable(reason: impl Into<String>) -> Error {
 /// ocl's errors fill a screen; the line with the status is what matters.
 fn failure(error: impl std::fmt::Display) -> Error {
     let text = error.to_string();
-    let lines: Vec<_> = text.lines().map(str::trim).filter(|line| line.starts_with("Error executing") || line.starts_with("Status error")).collect();
+    let lines: Vec<_> = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| line.starts_with("Error executing") || line.starts_with("Status error"))
+        .collect();
     Error::Device(format!("OpenCL: {}", if lines.is_empty() { text.trim().into() } else { lines.join("; ") }))
 }

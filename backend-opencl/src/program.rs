@@ -34,16 +34,22 @@ impl Built {
         let entry = Entry::new("clbin", &[&text, &options, &found.info.name, &found.info.version]);
         let cached = entry.read().and_then(|content| {
             let (log, binary) = content.split_at(content.iter().position(|&byte| byte == 0)?);
-            let program = build(core::create_program_with_binary(context, &[found.device], &[&binary[1..]]).ok()?).ok()?;
+            let program =
+                build(core::create_program_with_binary(context, &[found.device], &[&binary[1..]]).ok()?).ok()?;
             Some(Self { program, log: String::from_utf8_lossy(log).into() })
         });
         if let Some(built) = cached {
             return Ok(built);
         }
         let program = build(core::create_program_with_source(context, &[c_string(&text)?]).map_err(failure)?)?;
-        let log = core::get_program_build_info(&program, found.device, ProgramBuildInfo::BuildLog).map_err(failure)?.to_string().replace('\0', "");
+        let log = core::get_program_build_info(&program, found.device, ProgramBuildInfo::BuildLog)
+            .map_err(failure)?
+            .to_string()
+            .replace('\0', "");
         // PoCL keeps a cache of its own, and would compile every kernel a second time to make a binary.
-        if found.info.is_gpu && let Ok(ProgramInfoResult::Binaries(binaries)) = core::get_program_info(&program, ProgramInfo::Binaries) {
+        if found.info.is_gpu
+            && let Ok(ProgramInfoResult::Binaries(binaries)) = core::get_program_info(&program, ProgramInfo::Binaries)
+        {
             entry.write(&[log.as_bytes(), &[0], &binaries.concat()].concat());
         }
         Ok(Self { program, log })

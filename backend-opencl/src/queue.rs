@@ -4,7 +4,9 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ocl::core::{self, ArgVal, CommandQueue, Context, Event, KernelWorkGroupInfo, KernelWorkGroupInfoResult, Mem, ProfilingInfo};
+use ocl::core::{
+    self, ArgVal, CommandQueue, Context, Event, KernelWorkGroupInfo, KernelWorkGroupInfoResult, Mem, ProfilingInfo,
+};
 use sim_core::device::{Argument, Buffer, DeviceInfo, Function, Registers, Threads};
 use sim_core::{Device, Error, Result};
 
@@ -59,19 +61,25 @@ impl OpenCl {
     /// Opens the device with this number. GPUs come first.
     pub fn open(number: usize) -> Result<Self> {
         let all = devices()?;
-        let found = all.get(number).ok_or_else(|| unavailable(format!("there is no device {number}; the numbers go from 0 to {}", all.len() - 1)))?;
+        let found = all.get(number).ok_or_else(|| {
+            unavailable(format!("there is no device {number}; the numbers go from 0 to {}", all.len() - 1))
+        })?;
         let properties = core::ContextProperties::new().platform(found.platform);
         let context = core::create_context(Some(&properties), &[found.device], None, None).map_err(failure)?;
-        let queue = core::create_command_queue(&context, found.device, Some(core::QUEUE_PROFILING_ENABLE)).map_err(failure)?;
+        let queue =
+            core::create_command_queue(&context, found.device, Some(core::QUEUE_PROFILING_ENABLE)).map_err(failure)?;
         Ok(Self { found, context, queue, events: Mutex::default() })
     }
 
     fn max_threads(&self, kernel: &core::Kernel, registers: Option<Registers>) -> Result<usize> {
         // NVIDIA's driver answers 256 for every kernel, so there the limit comes from the registers.
         if let Some(registers) = registers {
-            return Ok((NVIDIA_REGISTER_FILE / registers.count.max(1).next_multiple_of(8) / 128 * 128).min(self.found.info.max_threads));
+            return Ok((NVIDIA_REGISTER_FILE / registers.count.max(1).next_multiple_of(8) / 128 * 128)
+                .min(self.found.info.max_threads));
         }
-        match core::get_kernel_work_group_info(kernel, self.found.device, KernelWorkGroupInfo::WorkGroupSize).map_err(failure)? {
+        match core::get_kernel_work_group_info(kernel, self.found.device, KernelWorkGroupInfo::WorkGroupSize)
+            .map_err(failure)?
+        {
             KernelWorkGroupInfoResult::WorkGroupSize(size) => Ok(size),
             _ => Ok(self.found.info.max_threads),
         }
@@ -108,8 +116,10 @@ impl Device for OpenCl {
         let out_of_memory = |_| Error::OutOfMemory { bytes: bytes as u64, device: self.found.info.name.clone() };
         let words = bytes.div_ceil(size_of::<u64>()).max(1);
         // SAFETY: no host memory is given.
-        let memory = unsafe { core::create_buffer::<_, u64>(&self.context, core::MEM_READ_WRITE, words, None) }.map_err(out_of_memory)?;
-        core::enqueue_fill_buffer(&self.queue, &memory, 0u64, 0, words, NO_WAIT, NO_EVENT, None).map_err(out_of_memory)?;
+        let memory = unsafe { core::create_buffer::<_, u64>(&self.context, core::MEM_READ_WRITE, words, None) }
+            .map_err(out_of_memory)?;
+        core::enqueue_fill_buffer(&self.queue, &memory, 0u64, 0, words, NO_WAIT, NO_EVENT, None)
+            .map_err(out_of_memory)?;
         Ok(Box::new(Memory { memory, bytes }))
     }
 
@@ -118,7 +128,10 @@ impl Device for OpenCl {
             return Ok(());
         }
         // SAFETY: the call blocks, so `data` outlives the copy.
-        unsafe { core::enqueue_write_buffer(&self.queue, memory(buffer, data.len())?, true, 0, data, NO_WAIT, NO_EVENT) }.map_err(failure)
+        unsafe {
+            core::enqueue_write_buffer(&self.queue, memory(buffer, data.len())?, true, 0, data, NO_WAIT, NO_EVENT)
+        }
+        .map_err(failure)
     }
 
     fn download(&self, buffer: &dyn Buffer, data: &mut [u8]) -> Result<()> {
@@ -126,21 +139,34 @@ impl Device for OpenCl {
             return self.synchronize();
         }
         // SAFETY: the call blocks, so `data` outlives the copy.
-        unsafe { core::enqueue_read_buffer(&self.queue, memory(buffer, data.len())?, true, 0, data, NO_WAIT, NO_EVENT) }.map_err(failure)
+        unsafe { core::enqueue_read_buffer(&self.queue, memory(buffer, data.len())?, true, 0, data, NO_WAIT, NO_EVENT) }
+            .map_err(failure)
     }
 
-    fn compile_capped(&self, text: &str, entry_points: &[&str], registers: Option<usize>) -> Result<Vec<Arc<dyn Function>>> {
+    fn compile_capped(
+        &self,
+        text: &str,
+        entry_points: &[&str],
+        registers: Option<usize>,
+    ) -> Result<Vec<Arc<dyn Function>>> {
         let built = Built::new(&self.context, self.found, text, registers)?;
         let find = |name: &&str| {
-            let kernel = core::create_kernel(&built.program, name).map_err(|_| Error::Compile { log: format!("the text has no kernel `{name}`") })?;
+            let kernel = core::create_kernel(&built.program, name)
+                .map_err(|_| Error::Compile { log: format!("the text has no kernel `{name}`") })?;
             let registers = built.registers(name);
-            Ok(Arc::new(EntryPoint { max_threads: self.max_threads(&kernel, registers)?, kernel: Mutex::new(kernel), registers }) as Arc<dyn Function>)
+            Ok(Arc::new(EntryPoint {
+                max_threads: self.max_threads(&kernel, registers)?,
+                kernel: Mutex::new(kernel),
+                registers,
+            }) as Arc<dyn Function>)
         };
         entry_points.iter().map(find).collect()
     }
 
     fn launch(&self, function: &dyn Function, threads: Threads, arguments: &[Argument<'_>]) -> Result<()> {
-        let entry = (function as &dyn Any).downcast_ref::<EntryPoint>().ok_or_else(|| Error::Invalid("a kernel was compiled for another device".into()))?;
+        let entry = (function as &dyn Any)
+            .downcast_ref::<EntryPoint>()
+            .ok_or_else(|| Error::Invalid("a kernel was compiled for another device".into()))?;
         let kernel = entry.kernel.lock().unwrap_or_else(PoisonError::into_inner);
         for (index, argument) in (0..).zip(arguments) {
             let value = match argument {
@@ -157,7 +183,8 @@ impl Device for OpenCl {
         let mut events = self.events();
         let event = events.as_mut().map(|events| events.push_mut(Event::null()));
         // SAFETY: every argument is set, and the text's author answers for its accesses, as `Device::launch` says.
-        unsafe { core::enqueue_kernel(&self.queue, &kernel, 3, None, &all, Some(threads.block), NO_WAIT, event) }.map_err(failure)
+        unsafe { core::enqueue_kernel(&self.queue, &kernel, 3, None, &all, Some(threads.block), NO_WAIT, event) }
+            .map_err(failure)
     }
 
     fn synchronize(&self) -> Result<()> {
@@ -170,7 +197,8 @@ impl Device for OpenCl {
         let events = self.events().take().unwrap_or_default();
         outcome?;
         let (Some(first), Some(last)) = (events.first(), events.last()) else { return Ok(0.0) };
-        let clock = |event, moment| core::get_event_profiling_info(event, moment).and_then(|info| info.time()).map_err(failure);
+        let clock =
+            |event, moment| core::get_event_profiling_info(event, moment).and_then(|info| info.time()).map_err(failure);
         Ok(clock(last, ProfilingInfo::End)?.saturating_sub(clock(first, ProfilingInfo::Start)?) as f64 / 1e9)
     }
 }

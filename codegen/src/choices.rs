@@ -31,7 +31,7 @@ pub(crate) fn varying<T>(
     values.into_iter().map(schedule).collect()
 }
 
-/// The placements and the orderings, which every backend varies.
+/// The placements, the backend's own choice among them, and the orderings: what every backend varies.
 pub(crate) fn common_candidates() -> Vec<Vec<KernelSchedule>> {
     vec![
         varying(Placement::ALL, |choices| &mut choices.placement),

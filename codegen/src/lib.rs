@@ -21,4 +21,4 @@ mod work;
 #[doc(hidden)]
 pub use choices::{choices_for, scratch_bytes};
 #[doc(hidden)]
-pub use work::inline_report;
+pub use work::{guards, inline_report};

@@ -186,11 +186,14 @@ fn worth_tiling(kernel: &KernelDefinition, shared: &[Stage], pays: impl Fn(&Cand
     for stage in stages {
         let inputs: FxHashSet<_> = reads(stage.values()).map(|(input, _, offset)| (input, offset)).collect();
         let own = [crate::work::cost(stage.values()), crate::work::unguarded_cost(stage.values())];
-        let costs = from_fn(|kind| inputs.iter().fold(own[kind], |cost, (input, _)| cost + inline_costs[input][kind]).min(1 << 30));
+        let costs = from_fn(|kind| {
+            inputs.iter().fold(own[kind], |cost, (input, _)| cost + inline_costs[input][kind]).min(1 << 30)
+        });
         let [cost, unguarded_cost] = costs;
         // A stage with a single reader that is itself repeated is needed at least at both ends of its reach.
         let (reach, offsets) = (kernel.footprint.stages[&stage], offsets[&stage].len().max(2));
-        let is_tiled = shared.contains(&stage) && pays(&Candidate { reach, cost, unguarded_cost, offsets, components: stage.components() });
+        let is_tiled = shared.contains(&stage)
+            && pays(&Candidate { reach, cost, unguarded_cost, offsets, components: stage.components() });
         inline_costs.insert(stage, if is_tiled { [0; 2] } else { costs });
         kept.extend(is_tiled.then_some(stage));
     }

@@ -62,11 +62,7 @@ pub(crate) fn global_index(axis: usize, local: &str, offset: i32) -> String {
 /// The key of a failure of check 0 in the cell `x, y, z` of the part.
 pub(crate) fn fault_key(grid: &Grid) -> String {
     let [nx, ny, _] = grid.cells();
-    format!(
-        "row[{}] + (((u64)x + {nx} * ((u64)y + {ny} * (u64)z)) << {})",
-        row::FAULT_BASE,
-        fault_key::CHECK_BITS
-    )
+    format!("row[{}] + (((u64)x + {nx} * ((u64)y + {ny} * (u64)z)) << {})", row::FAULT_BASE, fault_key::CHECK_BITS)
 }
 
 fn constant(node: Expr, bits: u64) -> String {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use sim_core::backend::PassReport;
 use sim_core::expr::{Op, post_order};
-use sim_core::program::KernelDefinition;
+use sim_core::program::{KernelDefinition, Reach, stages_read};
 use sim_core::{Expr, Kernel, Placement, Precision, Program};
 
 use crate::order::{Statement, arrange, certainly_needed};
@@ -38,6 +38,36 @@ pub(crate) fn unguarded_cost(values: &[Expr]) -> usize {
     certainly_needed(values, &|_| false).into_iter().map(instructions).sum()
 }
 
+/// The statements of some values, moved to a place that the kernel is known to read, so that a probe may too.
+fn statements_at(values: &[Expr], reach: Reach) -> Vec<Statement> {
+    arrange(&Expr::all_shifted(values, reach.least), &|_| false, false)
+}
+
+/// Each guard of a kernel: where it stands, and the mask of the cells that it and those around it let through.
+pub fn guards(kernel: &KernelDefinition) -> Vec<(String, Expr)> {
+    fn list(statements: &[Statement], label: &str, reached: Expr, found: &mut Vec<(String, Expr)>) {
+        let guards = statements.iter().filter_map(|statement| match statement {
+            Statement::Guard { condition, sides, .. } => Some((*condition, sides)),
+            Statement::Value(_) => None,
+        });
+        for (number, (condition, sides)) in (1..).zip(guards) {
+            found.push((format!("{label}{number}"), reached & condition));
+            list(&sides[0], &format!("{label}{number}."), reached & condition, found);
+            list(&sides[1], &format!("{label}{number}.else."), reached & !condition, found);
+        }
+    }
+
+    let stages = stages_read(&kernel.roots).into_iter().map(|stage| {
+        let place = stage.face_axis().map_or("stage".into(), |axis| format!("{} faces", ["x", "y", "z"][axis]));
+        (place, stage.values(), kernel.footprint.stages[&stage])
+    });
+    let mut found = Vec::new();
+    for (place, values, reach) in stages.chain([("cells".into(), &kernel.roots[..], Reach::CENTRE)]) {
+        list(&statements_at(values, reach), &format!("{place} "), true.into(), &mut found);
+    }
+    found
+}
+
 fn count(statements: &[Statement], reached: Expr, counts: &mut Vec<(Expr, usize)>) {
     let mut own = 0;
     for statement in statements {
@@ -56,7 +86,7 @@ fn count(statements: &[Statement], reached: Expr, counts: &mut Vec<(Expr, usize)
 pub(crate) fn report(kernel: &KernelDefinition, pass: &Pass, precision: Precision) -> PassReport {
     let (mut operations, mut arrays_read) = (Vec::new(), FxHashSet::default());
     for part in &pass.parts {
-        count(&arrange(&part.values, &|_| false, false), true.into(), &mut operations);
+        count(&statements_at(&part.values, part.reach), true.into(), &mut operations);
         arrays_read.extend(post_order(&part.values).into_iter().filter_map(|node| match node.op() {
             Op::Load { field, component, .. } => Some(field.get(component)),
             Op::Read { stage, component, .. } if pass.tile(stage).is_none() => Some(stage.get(component)),

@@ -128,14 +128,14 @@ pub mod fault_key {
     pub const LAUNCH_BITS: u32 = 11;
 }
 
-/// The compiled kernels of one program.
+/// The compiled kernels of one program. Its caller holds exclusively every storage that a batch writes.
 #[doc(hidden)]
 pub trait Executor: Send {
     /// Runs or queues a batch.
-    fn submit(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<()>;
+    fn submit(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<()>;
 
     /// Runs a batch of one reducing kernel, and returns its folds over the region.
-    fn reduce(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<Vec<u64>>;
+    fn reduce(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<Vec<u64>>;
 
     /// Waits for the queued work, and takes the complement of the first failed check's key, or zero.
     fn take_fault(&mut self) -> Result<u64>;
@@ -145,7 +145,7 @@ pub trait Executor: Send {
         Ok(())
     }
 
-    /// The choices that the tuner may try for a kernel, one list for each thing that it varies.
+    /// The choices that the tuner may try for a kernel, one list for each thing that it varies. Placements come first.
     fn candidates(&self, _kernel: Kernel) -> Vec<Vec<KernelSchedule>> {
         Vec::new()
     }
@@ -157,7 +157,7 @@ pub trait Executor: Send {
     fn passes(&self, kernel: Kernel) -> Vec<PassReport>;
 
     /// Runs a batch of one kernel `repeats` times, and returns the mean seconds of each pass.
-    fn time(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage], repeats: usize) -> Result<Vec<f64>>;
+    fn time(&mut self, batch: &Batch, storages: &[&dyn Storage], repeats: usize) -> Result<Vec<f64>>;
 }
 
 /// What one compiled pass is and does.

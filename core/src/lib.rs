@@ -4,6 +4,7 @@
 //! [`Kernel`]s of a [`Program`]. A [`Simulation`] runs that program on a [`Backend`], and every backend gives the
 //! same bits.
 
+pub mod array;
 pub mod backend;
 pub mod device;
 mod error;
@@ -16,6 +17,7 @@ pub mod program;
 pub mod random;
 mod schedule;
 mod simulation;
+mod timer;
 
 pub use backend::Backend;
 pub use device::Device;
@@ -33,3 +35,4 @@ pub use schedule::{KernelSchedule, Math, Placement, Schedule};
 #[doc(hidden)]
 pub use simulation::Probe;
 pub use simulation::{Fault, Simulation};
+pub use timer::Timer;

@@ -97,7 +97,7 @@ impl Engine {
     /// Sizes the scratch field and each thread's buffers for the present kernels.
     fn make_room(&mut self) -> Result<()> {
         let bytes = self.kernels.iter().map(|kernel| kernel.generated.scratch_bytes(&self.layout)).max().unwrap_or(0);
-        if (self.scratch.len() as u64) < bytes {
+        if self.scratch.len() as u64 != bytes {
             self.scratch = AlignedBytes::zeroed(bytes)?;
         }
         let functions = self.kernels.iter().flat_map(|kernel| &kernel.generated.functions);
@@ -114,7 +114,7 @@ impl Engine {
     }
 
     /// Runs those passes of each launch that `passes` lists by number, or all of them.
-    fn run(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage], passes: Option<&[usize]>) -> Result<()> {
+    fn run(&mut self, batch: &Batch, storages: &[&dyn Storage], passes: Option<&[usize]>) -> Result<()> {
         let origins: Vec<_> =
             Shared::all(storages, &self.layout)?.into_iter().map(|storage| storage.origin(&self.layout)).collect();
         let scratch = (self.scratch.len() > 0).then(|| Origin::of(&self.scratch, &self.layout));
@@ -153,11 +153,11 @@ impl Engine {
 }
 
 impl Executor for Engine {
-    fn submit(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<()> {
+    fn submit(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<()> {
         self.run(batch, storages, None)
     }
 
-    fn reduce(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<Vec<u64>> {
+    fn reduce(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<Vec<u64>> {
         self.run(batch, storages, None)?;
         let folds = self.program.kernel(batch.launches[0].kernel).folds.clone();
         Ok((1..).zip(folds).map(|(word, fold)| self.take_result(word, fold)).collect())
@@ -185,7 +185,7 @@ impl Executor for Engine {
         self.kernels[kernel.index()].generated.reports(&self.program, kernel)
     }
 
-    fn time(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage], repeats: usize) -> Result<Vec<f64>> {
+    fn time(&mut self, batch: &Batch, storages: &[&dyn Storage], repeats: usize) -> Result<Vec<f64>> {
         let (fault, passes) = (self.take_fault()?, self.kernels[batch.launches[0].kernel.index()].functions.len());
         let time = |pass: usize| {
             let start = Instant::now();

@@ -89,11 +89,11 @@ impl Interpreter {
 }
 
 impl Executor for Interpreter {
-    fn submit(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<()> {
+    fn submit(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<()> {
         self.reduce(batch, storages).map(drop)
     }
 
-    fn reduce(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<Vec<u64>> {
+    fn reduce(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<Vec<u64>> {
         let storages = Shared::all(storages, &self.layout)?;
         Ok(batch.launches.iter().fold(Vec::new(), |_, launch| self.launch(launch, &batch.words, &storages)))
     }
@@ -106,7 +106,7 @@ impl Executor for Interpreter {
         vec![sim_codegen::inline_report(&self.program, kernel)]
     }
 
-    fn time(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage], repeats: usize) -> Result<Vec<f64>> {
+    fn time(&mut self, batch: &Batch, storages: &[&dyn Storage], repeats: usize) -> Result<Vec<f64>> {
         let (start, fault) = (Instant::now(), self.fault);
         (0..repeats).try_for_each(|_| self.submit(batch, storages))?;
         self.fault = fault;

@@ -49,8 +49,22 @@ impl Launcher {
         let words = |count: usize| device.allocate(count * size_of::<u64>());
         let (scratch, fault, results) = (words(1)?, words(1)?, words(1 + folds * FOLD_SLOTS)?);
         let (layout, words) = (program.layout(ROW_ALIGNMENT), words(1 << 13)?);
-        let mut launcher = Self { recordings: FxHashMap::default(), device, program, layout, kernels: Vec::new(), scratch, words, fault, results };
-        let requests: Vec<_> = launcher.program.kernels().map(|(kernel, definition)| (kernel, choices_for(definition, schedule))).collect();
+        let mut launcher = Self {
+            recordings: FxHashMap::default(),
+            device,
+            program,
+            layout,
+            kernels: Vec::new(),
+            scratch,
+            words,
+            fault,
+            results,
+        };
+        let requests: Vec<_> = launcher
+            .program
+            .kernels()
+            .map(|(kernel, definition)| (kernel, choices_for(definition, schedule)))
+            .collect();
         launcher.kernels = compile(&*launcher.device, &launcher.program, &requests)?;
         launcher.make_room()?;
         Ok(launcher)
@@ -58,8 +72,10 @@ impl Launcher {
 
     fn make_room(&mut self) -> Result<()> {
         self.recordings.clear();
-        let bytes = self.kernels.iter().map(|kernel| kernel.generated.plan.scratch_bytes(&self.layout)).max().unwrap_or(0) as usize;
-        if self.scratch.bytes() < bytes {
+        let bytes =
+            self.kernels.iter().map(|kernel| kernel.generated.plan.scratch_bytes(&self.layout)).max().unwrap_or(0)
+                as usize;
+        if self.scratch.bytes() != bytes {
             self.scratch = self.device.allocate(bytes)?;
         }
         Ok(())
@@ -76,16 +92,29 @@ impl Launcher {
 
     fn launch_all(&self, batch: &Batch, storages: &[&DeviceStorage], results: &dyn Buffer) -> Result<()> {
         let passes = |launch: &Launch| 0..self.kernels[launch.kernel.index()].functions.len();
-        batch.launches.iter().try_for_each(|launch| passes(launch).try_for_each(|pass| self.launch(launch, pass, storages, results)))
+        batch
+            .launches
+            .iter()
+            .try_for_each(|launch| passes(launch).try_for_each(|pass| self.launch(launch, pass, storages, results)))
     }
 
     fn launch(&self, launch: &Launch, pass: usize, storages: &[&DeviceStorage], results: &dyn Buffer) -> Result<()> {
         let Compiled { generated, functions } = &self.kernels[launch.kernel.index()];
         let region = generated.plan.passes[pass].region(launch.region);
         let Threads { blocks, block } = generated.shapes[pass].covering(region);
-        let arrays = launch.storages.iter().map(|&place| &*storages[place].buffer).chain(generated.plan.has_scratch().then_some(&*self.scratch));
+        let arrays = launch
+            .storages
+            .iter()
+            .map(|&place| &*storages[place].buffer)
+            .chain(generated.plan.has_scratch().then_some(&*self.scratch));
         let mut arguments: Vec<_> = arrays.chain([&*self.words, results]).map(Argument::Buffer).collect();
-        arguments.extend([launch.row as i64].iter().chain(&region.lower).chain(&region.upper).map(|&number| Argument::I32(number as i32)));
+        arguments.extend(
+            [launch.row as i64]
+                .iter()
+                .chain(&region.lower)
+                .chain(&region.upper)
+                .map(|&number| Argument::I32(number as i32)),
+        );
         for y in (0..blocks[1]).step_by(MOST_BLOCKS) {
             for z in (0..blocks[2]).step_by(MOST_BLOCKS) {
                 let blocks = [blocks[0], MOST_BLOCKS.min(blocks[1] - y), MOST_BLOCKS.min(blocks[2] - z)];
@@ -97,9 +126,14 @@ impl Launcher {
     }
 }
 
-fn compile(device: &dyn Device, program: &Program, requests: &[(Kernel, (KernelSchedule, Math))]) -> Result<Vec<Compiled>> {
+fn compile(
+    device: &dyn Device,
+    program: &Program,
+    requests: &[(Kernel, (KernelSchedule, Math))],
+) -> Result<Vec<Compiled>> {
     let (info, layout) = (device.info(), program.layout(ROW_ALIGNMENT));
-    let generate = |&(kernel, (choices, math)): &(Kernel, _)| Generated::new(program, kernel, &layout, info, choices, math);
+    let generate =
+        |&(kernel, (choices, math)): &(Kernel, _)| Generated::new(program, kernel, &layout, info, choices, math);
     let generated: Vec<_> = requests.par_iter().map(generate).collect::<Result<_>>()?;
     let units = Unit::group(&generated);
     let load = |unit: &Unit| {
@@ -110,21 +144,32 @@ fn compile(device: &dyn Device, program: &Program, requests: &[(Kernel, (KernelS
     let loaded: Vec<_> = units.par_iter().with_max_len(1).map(load).collect::<Result<_>>()?;
     let pair_up = |(generated, &(kernel, _)): (Generated, &(Kernel, _))| {
         let find = |(text, shape): (&String, &super::shape::Shape)| {
-            let function = units.iter().zip(&loaded).find_map(|(unit, functions)| Some(functions[unit.position(text, shape)?].clone()));
+            let function = units
+                .iter()
+                .zip(&loaded)
+                .find_map(|(unit, functions)| Some(functions[unit.position(text, shape)?].clone()));
             let function = function.expect("every text is in a unit");
             if shape.threads() > function.max_threads() {
-                let reason = format!("a block of {:?} has {} threads, and the kernel's registers leave room for {}", shape.block, shape.threads(), function.max_threads());
+                let reason = format!(
+                    "a block of {:?} has {} threads, and the kernel's registers leave room for {}",
+                    shape.block,
+                    shape.threads(),
+                    function.max_threads()
+                );
                 return Err(Error::Schedule { kernel: program.kernel(kernel).name.clone(), reason });
             }
             Ok(function)
         };
-        Ok(Compiled { functions: generated.texts.iter().zip(&generated.shapes).map(find).collect::<Result<_>>()?, generated })
+        Ok(Compiled {
+            functions: generated.texts.iter().zip(&generated.shapes).map(find).collect::<Result<_>>()?,
+            generated,
+        })
     };
     generated.into_iter().zip(requests).map(pair_up).collect()
 }
 
 impl Executor for Launcher {
-    fn submit(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<()> {
+    fn submit(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<()> {
         let storages = DeviceStorage::all(storages, &self.device, &self.layout)?;
         self.upload_words(batch)?;
         if batch.launches.len() < LEAST_RECORDED {
@@ -146,7 +191,7 @@ impl Executor for Launcher {
         Ok(())
     }
 
-    fn reduce(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage]) -> Result<Vec<u64>> {
+    fn reduce(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<Vec<u64>> {
         let storages = DeviceStorage::all(storages, &self.device, &self.layout)?;
         self.upload_words(batch)?;
         let folds = &self.program.kernel(batch.launches[0].kernel).folds;
@@ -154,7 +199,11 @@ impl Executor for Launcher {
         self.device.upload(&*self.results, bytemuck::cast_slice(&slots))?;
         self.launch_all(batch, &storages, &*self.results)?;
         self.device.download(&*self.results, bytemuck::cast_slice_mut(&mut slots))?;
-        Ok(folds.iter().zip(slots[1..].chunks(FOLD_SLOTS)).map(|(fold, slots)| slots.iter().fold(0, |all, &slot| fold.apply(all, slot))).collect())
+        Ok(folds
+            .iter()
+            .zip(slots[1..].chunks(FOLD_SLOTS))
+            .map(|(fold, slots)| slots.iter().fold(0, |all, &slot| fold.apply(all, slot)))
+            .collect())
     }
 
     fn take_fault(&mut self) -> Result<u64> {
@@ -179,20 +228,30 @@ impl Executor for Launcher {
     fn prepare(&self, kernel: Kernel, choices: &[KernelSchedule], math: Math) {
         // This only fills the cache. What fails here fails again, and is reported, when it is asked for.
         let (device, program) = (&*self.device, &*self.program);
-        choices.par_iter().with_max_len(1).for_each(|&choices| _ = compile(device, program, &[(kernel, (choices, math))]));
+        choices
+            .par_iter()
+            .with_max_len(1)
+            .for_each(|&choices| _ = compile(device, program, &[(kernel, (choices, math))]));
     }
 
     fn passes(&self, kernel: Kernel) -> Vec<PassReport> {
         let Compiled { generated, functions } = &self.kernels[kernel.index()];
         let report = |pass: usize| generated.report(&self.program, kernel, pass, self.device.info().language);
-        functions.iter().enumerate().map(|(pass, function)| PassReport { registers: function.registers(), ..report(pass) }).collect()
+        functions
+            .iter()
+            .enumerate()
+            .map(|(pass, function)| PassReport { registers: function.registers(), ..report(pass) })
+            .collect()
     }
 
-    fn time(&mut self, batch: &Batch, storages: &mut [&mut dyn Storage], repeats: usize) -> Result<Vec<f64>> {
+    fn time(&mut self, batch: &Batch, storages: &[&dyn Storage], repeats: usize) -> Result<Vec<f64>> {
         let storages = DeviceStorage::all(storages, &self.device, &self.layout)?;
         self.upload_words(batch)?;
         let launch = &batch.launches[0];
-        let time = |pass: usize| self.device.time(&mut || (0..repeats).try_for_each(|_| self.launch(launch, pass, &storages, &*self.results)));
+        let time = |pass: usize| {
+            self.device
+                .time(&mut || (0..repeats).try_for_each(|_| self.launch(launch, pass, &storages, &*self.results)))
+        };
         (0..self.kernels[launch.kernel.index()].functions.len()).map(|pass| Ok(time(pass)? / repeats as f64)).collect()
     }
 }

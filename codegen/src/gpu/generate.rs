@@ -22,31 +22,51 @@ pub(super) struct Generated {
 }
 
 impl Generated {
-    pub fn new(program: &Program, kernel: Kernel, layout: &Layout, device: &DeviceInfo, choices: KernelSchedule, math: Math) -> Result<Self> {
+    pub fn new(
+        program: &Program,
+        kernel: Kernel,
+        layout: &Layout,
+        device: &DeviceInfo,
+        choices: KernelSchedule,
+        math: Math,
+    ) -> Result<Self> {
         let (definition, precision) = (program.kernel(kernel), program.precision());
         let axis = march_axis(definition, program.grid().dimensions());
         let attempt = |plan: Plan| {
             let shape = |pass: &Pass| {
                 let shape = Shape::new(definition, pass, program.region(kernel), axis, choices, device);
-                shape.objection(pass, precision, device).map_or(Ok(shape), |reason| Err(Error::Schedule { kernel: definition.name.clone(), reason }))
+                shape
+                    .objection(pass, precision, device)
+                    .map_or(Ok(shape), |reason| Err(Error::Schedule { kernel: definition.name.clone(), reason }))
             };
             Ok((plan.passes.iter().map(shape).collect::<Result<Vec<_>>>()?, plan))
         };
         let plan = |placement, only_registers: bool| {
-            Plan::new(definition, precision, placement, |stage| tiling_pays(stage, axis) && !(only_registers && stage.reach.spread()[0] + stage.reach.spread()[3 - axis] > 0))
+            Plan::new(definition, precision, placement, |stage| {
+                tiling_pays(stage, axis)
+                    && !(only_registers && stage.reach.spread()[0] + stage.reach.spread()[3 - axis] > 0)
+            })
         };
         // Unless a block is forced, stages that do not fit shared memory are recomputed instead.
-        let may_retreat = choices.placement.is_none() || (choices.placement == Some(Placement::Tiled) && choices.block.is_none());
-        let (shapes, plan) = attempt(plan(choices.placement, false)).or_else(|error: Error| if may_retreat { attempt(plan(None, true)) } else { Err(error) })?;
+        let may_retreat =
+            choices.placement.is_none() || (choices.placement == Some(Placement::Tiled) && choices.block.is_none());
+        let (shapes, plan) = attempt(plan(choices.placement, false))
+            .or_else(|error: Error| if may_retreat { attempt(plan(None, true)) } else { Err(error) })?;
         let ordering = choices.ordering.unwrap_or(true);
-        let print = |(pass, &shape)| Writer { grid: program.grid(), layout, kernel: definition, plan: &plan, pass, shape, ordering }.function(math);
+        let print = |(pass, &shape)| {
+            Writer { grid: program.grid(), layout, kernel: definition, plan: &plan, pass, shape, ordering }
+                .function(math)
+        };
         let texts = plan.passes.iter().zip(&shapes).map(print).collect();
         Ok(Self { plan, shapes, texts, ordering, is_step: definition.role == Role::Step })
     }
 
     /// The report of one pass, without its registers.
     pub fn report(&self, program: &Program, kernel: Kernel, pass: usize, language: Language) -> PassReport {
-        let (mut report, shape) = (crate::work::report(program.kernel(kernel), &self.plan.passes[pass], program.precision()), self.shapes[pass]);
+        let (mut report, shape) = (
+            crate::work::report(program.kernel(kernel), &self.plan.passes[pass], program.precision()),
+            self.shapes[pass],
+        );
         let schedule = &mut report.schedule;
         (schedule.placement, schedule.ordering) = (self.plan.placement, Some(self.ordering));
         (schedule.block, schedule.march, schedule.registers) = (Some(shape.block), Some(shape.march), shape.registers);
@@ -73,9 +93,14 @@ impl Unit {
                 if units.iter().any(|unit| unit.position(text, shape).is_some()) {
                     continue;
                 }
-                match units.iter_mut().find(|unit| unit.is_open && !kernel.is_step && unit.registers == shape.registers) {
+                match units.iter_mut().find(|unit| unit.is_open && !kernel.is_step && unit.registers == shape.registers)
+                {
                     Some(unit) => unit.functions.push(text.clone()),
-                    None => units.push(Self { functions: vec![text.clone()], registers: shape.registers, is_open: !kernel.is_step }),
+                    None => units.push(Self {
+                        functions: vec![text.clone()],
+                        registers: shape.registers,
+                        is_open: !kernel.is_step,
+                    }),
                 }
             }
         }
@@ -98,13 +123,22 @@ impl Unit {
 
     /// The text, in the language of [`sim_core::device`].
     pub fn text(&self, language: Language, precision: Precision) -> String {
-        let functions: String = self.functions.iter().enumerate().map(|(number, text)| format!("\nKERNEL void k{number}{text}")).collect();
+        let functions: String =
+            self.functions.iter().enumerate().map(|(number, text)| format!("\nKERNEL void k{number}{text}")).collect();
         float_prelude(language, precision) + &functions
     }
 }
 
 /// The operations on numbers, and `real` for the program's precision.
 pub(super) fn float_prelude(language: Language, precision: Precision) -> String {
-    let floats = if language == Language::Cuda { include_str!("../dialects/cuda_floats.h") } else { include_str!("../dialects/opencl_floats.h") };
-    format!("{floats}{SCALAR_PRELUDE}{}typedef {} real;\n", include_str!("../dialects/gpu.h"), type_name(precision.into()))
+    let floats = if language == Language::Cuda {
+        include_str!("../dialects/cuda_floats.h")
+    } else {
+        include_str!("../dialects/opencl_floats.h")
+    };
+    format!(
+        "{floats}{SCALAR_PRELUDE}{}typedef {} real;\n",
+        include_str!("../dialects/gpu.h"),
+        type_name(precision.into())
+    )
 }

@@ -64,7 +64,10 @@ impl Backend for Gpu {
 
     fn compile(&self, program: &Arc<Program>, schedule: &Schedule) -> Result<Box<dyn Executor>> {
         if program.precision() == Precision::F32 && !self.device.info().exact_f32 {
-            tracing::warn!("{} does not round every f32 operation correctly, so its bits may differ from other backends'", self.device_name());
+            tracing::warn!(
+                "{} does not round every f32 operation correctly, so its bits may differ from other backends'",
+                self.device_name()
+            );
         }
         Ok(Box::new(executor::Launcher::new(self.device.clone(), program.clone(), schedule)?))
     }

@@ -40,7 +40,8 @@ pub(super) fn measure(device: &dyn Device, precision: Precision) -> Result<Roofl
     };
     let rounds = 2048;
     let copy_seconds = best(&*functions[0], copiers, &[Argument::Buffer(&*to), Argument::Buffer(&*from)])?;
-    let chain_seconds = best(&*functions[1], workers, &[Argument::Buffer(&*to), Argument::F64(0.5), Argument::I32(rounds)])?;
+    let chain_seconds =
+        best(&*functions[1], workers, &[Argument::Buffer(&*to), Argument::F64(0.5), Argument::I32(rounds)])?;
     Ok(Roofline {
         bytes_per_second: (2 * 32 * copiers) as f64 / copy_seconds,
         operations_per_second: (workers * rounds as usize * OPERATIONS_PER_ROUND) as f64 / chain_seconds,

@@ -48,7 +48,14 @@ pub(super) fn tiling_pays(stage: &Candidate, axis: usize) -> bool {
 
 impl Shape {
     /// Fills in the choices that are open.
-    pub fn new(kernel: &KernelDefinition, pass: &Pass, cells: Region, axis: usize, choices: KernelSchedule, device: &DeviceInfo) -> Self {
+    pub fn new(
+        kernel: &KernelDefinition,
+        pass: &Pass,
+        cells: Region,
+        axis: usize,
+        choices: KernelSchedule,
+        device: &DeviceInfo,
+    ) -> Self {
         let size = pass.region(cells).size();
         let block = choices.block.unwrap_or_else(|| default_block(pass, size, axis, device));
         let longest = match kernel.role {
@@ -59,7 +66,9 @@ impl Shape {
         };
         let affordable = (cells.len() / (device.compute_units * THREADS_TO_FILL_A_UNIT)).clamp(1, longest);
         // Equal marches, rather than some long ones and a short one.
-        let march = choices.march.unwrap_or_else(|| size[axis].div_ceil(size[axis].div_ceil(affordable * block[axis].max(1)) * block[axis].max(1)));
+        let march = choices.march.unwrap_or_else(|| {
+            size[axis].div_ceil(size[axis].div_ceil(affordable * block[axis].max(1)) * block[axis].max(1))
+        });
         let fitting = REGISTER_FILE / block.iter().product::<usize>().max(1).next_multiple_of(128) / 8 * 8;
         let registers = choices.registers.or((fitting < *REGISTER_RANGE.end()).then_some(fitting));
         Self { block, axis, march, registers }
@@ -94,7 +103,10 @@ impl Shape {
 
     /// The values in the shared array of a stage, whose ring has `spare` more layers than it must.
     pub fn shared_values(&self, part: &Part, spare: usize) -> usize {
-        self.block[self.axis] * (part.depth(self.axis) + spare) * part.values.len() * self.extent(part).iter().product::<usize>()
+        self.block[self.axis]
+            * (part.depth(self.axis) + spare)
+            * part.values.len()
+            * self.extent(part).iter().product::<usize>()
     }
 
     pub fn shared_bytes(&self, pass: &Pass, precision: Precision, spare: usize) -> usize {
@@ -107,17 +119,26 @@ impl Shape {
         let Self { block, march, .. } = *self;
         let (name, most) = (&device.name, device.max_block);
         if (0..3).any(|axis| !(1..=most[axis]).contains(&block[axis])) {
-            return Some(format!("a block of {block:?} threads must lie between [1, 1, 1] and the {most:?} that {name} allows"));
+            return Some(format!(
+                "a block of {block:?} threads must lie between [1, 1, 1] and the {most:?} that {name} allows"
+            ));
         }
         let shared = self.shared_bytes(pass, precision, 0);
         if self.threads() > device.max_threads {
-            Some(format!("a block of {block:?} has {} threads, and {name} allows {}", self.threads(), device.max_threads))
+            Some(format!(
+                "a block of {block:?} has {} threads, and {name} allows {}",
+                self.threads(),
+                device.max_threads
+            ))
         } else if !(1..=LONGEST_MARCH).contains(&march) {
             Some(format!("a thread can march over 1 to {LONGEST_MARCH} cells, not {march}"))
         } else if self.registers.is_some_and(|registers| !REGISTER_RANGE.contains(&registers)) {
             Some(format!("a cap on registers must lie between {} and {}", REGISTER_RANGE.start(), REGISTER_RANGE.end()))
         } else if shared > device.max_shared_bytes {
-            Some(format!("a block of {block:?} needs {shared} bytes of shared memory for its tiled stages, and {name} has {}", device.max_shared_bytes))
+            Some(format!(
+                "a block of {block:?} needs {shared} bytes of shared memory for its tiled stages, and {name} has {}",
+                device.max_shared_bytes
+            ))
         } else {
             None
         }
@@ -140,10 +161,33 @@ fn default_block(pass: &Pass, size: [usize; 3], axis: usize, device: &DeviceInfo
 /// What the tuner varies on a GPU, one list at a time.
 pub(super) fn candidates(axis: usize, dimensions: usize) -> Vec<Vec<KernelSchedule>> {
     use crate::choices::{common_candidates, varying};
-    let widths = [[32, 2], [32, 4], [32, 8], [64, 1], [64, 2], [64, 4], [128, 1], [128, 2], [256, 1], [16, 8], [16, 16], [32, 16]];
+    let widths = [
+        [32, 2],
+        [32, 4],
+        [32, 8],
+        [64, 1],
+        [64, 2],
+        [64, 4],
+        [128, 1],
+        [128, 2],
+        [256, 1],
+        [16, 8],
+        [16, 16],
+        [32, 16],
+    ];
     let across = if dimensions == 3 { 3 - axis } else { 1 };
     let blocks = widths.into_iter().filter(|width| dimensions > 1 || width[1] == 1);
-    let blocks = blocks.map(|[x, other]| from_fn(|axis| if axis == 0 { x } else if axis == across { other } else { 1 }));
+    let blocks = blocks.map(|[x, other]| {
+        from_fn(|axis| {
+            if axis == 0 {
+                x
+            } else if axis == across {
+                other
+            } else {
+                1
+            }
+        })
+    });
     let mut lists = common_candidates();
     lists.push(varying([40, 48, 56, 64, 72, 80, 96, 128, 168, 255], |choices| &mut choices.registers));
     lists.push(varying(blocks, |choices| &mut choices.block));

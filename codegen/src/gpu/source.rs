@@ -38,7 +38,10 @@ impl Writer<'_> {
     }
 
     fn spare_layers(&self) -> usize {
-        usize::from(self.shape.march > 1 && self.shape.shared_bytes(self.pass, self.layout.precision(), 1) <= ROOMY_SHARED_BYTES)
+        usize::from(
+            self.shape.march > 1
+                && self.shape.shared_bytes(self.pass, self.layout.precision(), 1) <= ROOMY_SHARED_BYTES,
+        )
     }
 
     fn arrays(&self) -> usize {
@@ -48,9 +51,19 @@ impl Writer<'_> {
     /// The text from the parameter list on.
     pub fn function(&self, math: Math) -> String {
         let mut out = Printer::new(false, math);
-        let written = self.kernel.fields().map(|field| self.kernel.writes(field) && !self.pass.stores_stages()).chain([self.pass.stores_stages()]);
-        let arrays = (0..self.arrays()).zip(written).map(|(n, written)| format!("GLOBAL {}real *RESTRICT a{n}, ", if written { "" } else { "const " }));
-        emit!(out, "({}GLOBAL const u64 *RESTRICT words, GLOBAL u64 *results, i32 row_start,", arrays.collect::<String>());
+        let written = self
+            .kernel
+            .fields()
+            .map(|field| self.kernel.writes(field) && !self.pass.stores_stages())
+            .chain([self.pass.stores_stages()]);
+        let arrays = (0..self.arrays())
+            .zip(written)
+            .map(|(n, written)| format!("GLOBAL {}real *RESTRICT a{n}, ", if written { "" } else { "const " }));
+        emit!(
+            out,
+            "({}GLOBAL const u64 *RESTRICT words, GLOBAL u64 *results, i32 row_start,",
+            arrays.collect::<String>()
+        );
         emit!(out, "    i32 x0, i32 y0, i32 z0, i32 x1, i32 y1, i32 z1, i32 y_blocks_before, i32 z_blocks_before) {{");
         self.declarations(&mut out);
 
@@ -61,7 +74,11 @@ impl Writer<'_> {
         }
         // With barriers every thread of the block must take the same number of steps.
         emit!(out, "NOT_UNROLLED");
-        emit!(out, "for (i32 step = -{warm_up}; step < {}; step++) {{", if has_barriers || march == 1 { march.to_string() } else { "steps".into() });
+        emit!(
+            out,
+            "for (i32 step = -{warm_up}; step < {}; step++) {{",
+            if has_barriers || march == 1 { march.to_string() } else { "steps".into() }
+        );
         let mut unsynchronised = Vec::new();
         for number in self.in_levels() {
             if self.pass.parts[number].reads().any(|(stage, ..)| unsynchronised.contains(&Some(stage))) {
@@ -80,7 +97,8 @@ impl Writer<'_> {
         }
         emit!(out, "}}");
         for (number, fold) in self.kernel.folds.iter().enumerate() {
-            let slot = format!("{} + (u32)(thread_x + 37 * thread_y + 59 * thread_z) % {FOLD_SLOTS}", 1 + number * FOLD_SLOTS);
+            let slot =
+                format!("{} + (u32)(thread_x + 37 * thread_y + 59 * thread_z) % {FOLD_SLOTS}", 1 + number * FOLD_SLOTS);
             emit!(out, "ATOMIC_{}(results + {slot}, fold{number});", if *fold == Fold::Add { "ADD" } else { "MAX" });
         }
         emit!(out, "}}");
@@ -93,7 +111,9 @@ impl Writer<'_> {
             if self.is_shared(number) {
                 emit!(out, "SHARED real shared{number}[{}];", self.shape.shared_values(part, self.spare_layers()));
             } else {
-                for (slot, age) in (0..part.values.len()).flat_map(|slot| (0..part.depth(axis)).map(move |age| (slot, age))) {
+                for (slot, age) in
+                    (0..part.values.len()).flat_map(|slot| (0..part.depth(axis)).map(move |age| (slot, age)))
+                {
                     emit!(out, "real ring{number}_{slot}_{age} = 0;");
                 }
             }
@@ -101,8 +121,16 @@ impl Writer<'_> {
         emit!(out, "GLOBAL const u64 *const row = words + row_start;");
         for (n, (name, capital)) in AXES.into_iter().zip(CAPITALS).enumerate() {
             let before = if n == 0 { String::new() } else { format!(" + {name}_blocks_before") };
-            let thread = if block[n] == 1 { String::new() } else { format!(" + (i32)THREAD_{capital} * {}", if n == axis { march } else { 1 }) };
-            emit!(out, "const i32 block_{name} = {name}0 + ((i32)BLOCK_{capital}{before}) * {}, thread_{name} = block_{name}{thread};", self.shape.tile()[n]);
+            let thread = if block[n] == 1 {
+                String::new()
+            } else {
+                format!(" + (i32)THREAD_{capital} * {}", if n == axis { march } else { 1 })
+            };
+            emit!(
+                out,
+                "const i32 block_{name} = {name}0 + ((i32)BLOCK_{capital}{before}) * {}, thread_{name} = block_{name}{thread};",
+                self.shape.tile()[n]
+            );
         }
         emit!(out, "const bool inside = thread_x < x1 && thread_y < y1 && thread_z < z1;");
         emit!(out, "const i32 steps = min({march}, {0}1 - thread_{0});", AXES[axis]);
@@ -135,7 +163,9 @@ impl Writer<'_> {
     fn private_part(&self, out: &mut Printer, number: usize) {
         let (part, lead, axis) = (&self.pass.parts[number], self.lead(number), self.shape.axis);
         let is_tile = number < self.pass.tiles().len();
-        for (slot, age) in (0..part.values.len()).flat_map(|slot| (1..if is_tile { part.depth(axis) } else { 0 }).rev().map(move |age| (slot, age))) {
+        for (slot, age) in (0..part.values.len())
+            .flat_map(|slot| (1..if is_tile { part.depth(axis) } else { 0 }).rev().map(move |age| (slot, age)))
+        {
             emit!(out, "ring{number}_{slot}_{age} = ring{number}_{slot}_{};", age - 1);
         }
         let place = |n: usize| format!("thread_{} + {}{}", AXES[n], lead[n], if n == axis { " + step" } else { "" });
@@ -144,14 +174,21 @@ impl Writer<'_> {
             // Stored stages share a launch, but each must keep to the cells in which the fields' ghosts define it.
             let (own, all) = (part.reach, self.pass.reach());
             for (n, name) in AXES.into_iter().enumerate().filter(|&(n, _)| own.spread()[n] != all.spread()[n]) {
-                condition += &format!(" && {0} >= {name}0 + {1} && {0} < {name}1 - {2}", place(n), own.least[n] - all.least[n], all.most[n] - own.most[n]);
+                condition += &format!(
+                    " && {0} >= {name}0 + {1} && {0} < {name}1 - {2}",
+                    place(n),
+                    own.least[n] - all.least[n],
+                    all.most[n] - own.most[n]
+                );
             }
         }
         emit!(out, "if ({condition}) {{");
         emit!(out, "const i32 x = {}, y = {}, z = {};", place(0), place(1), place(2));
         let values = self.compute(out, number);
         match part.stage {
-            Some(_) if is_tile => values.iter().enumerate().for_each(|(slot, value)| emit!(out, "ring{number}_{slot}_0 = {value};")),
+            Some(_) if is_tile => {
+                values.iter().enumerate().for_each(|(slot, value)| emit!(out, "ring{number}_{slot}_0 = {value};"))
+            }
             Some(stage) => {
                 for (component, value) in (self.plan.first_scratch_component(stage)..).zip(values) {
                     emit!(out, "{} = {value};", self.element(self.arrays() - 1, component, [0; 3]));
@@ -171,9 +208,20 @@ impl Writer<'_> {
         let first = format!("(THREAD_X + {} * THREAD_{} + {}) % {threads}", block[0], CAPITALS[cross], 32 * number);
         emit!(out, "NOT_UNROLLED");
         emit!(out, "for (u32 place = {first}; place < {}; place += {threads}) {{", width * height);
-        emit!(out, "const i32 x = block_x + {} + (i32)(place % {width}), {name} = block_{name} + {} + (i32)(place / {width});", reach.least[0], reach.least[cross]);
+        emit!(
+            out,
+            "const i32 x = block_x + {} + (i32)(place % {width}), {name} = block_{name} + {} + (i32)(place / {width});",
+            reach.least[0],
+            reach.least[cross]
+        );
         emit!(out, "const i32 {0} = thread_{0} + {1} + step;", AXES[axis], reach.most[axis]);
-        emit!(out, "if (steps > 0 && {} && x < x1 + {} && {name} < {name}1 + {}) {{", self.is_due(number), reach.most[0], reach.most[cross]);
+        emit!(
+            out,
+            "if (steps > 0 && {} && x < x1 + {} && {name} < {name}1 + {}) {{",
+            self.is_due(number),
+            reach.most[0],
+            reach.most[cross]
+        );
         for (slot, value) in self.compute(out, number).iter().enumerate() {
             emit!(out, "{} = {value};", self.shared_element(number, slot, [0; 3]));
         }
@@ -197,10 +245,18 @@ impl Writer<'_> {
     fn shared_element(&self, number: usize, slot: usize, offset: Offset) -> String {
         let (part, Shape { axis, block, .. }, cross) = (&self.pass.parts[number], self.shape, self.shape.cross_axis());
         let ([width, height], layers) = (self.shape.extent(part), part.depth(axis) + self.spare_layers());
-        let within = |n: usize, start: &str| format!("({0} - {start}_{0} + {1})", AXES[n], offset[n] - part.reach.least[n]);
-        let own_ring = if block[axis] == 1 { String::new() } else { format!("THREAD_{} * {layers} + ", CAPITALS[axis]) };
+        let within =
+            |n: usize, start: &str| format!("({0} - {start}_{0} + {1})", AXES[n], offset[n] - part.reach.least[n]);
+        let own_ring =
+            if block[axis] == 1 { String::new() } else { format!("THREAD_{} * {layers} + ", CAPITALS[axis]) };
         let layer = format!("(i32)({own_ring}(u32){} % {layers})", within(axis, "thread"));
-        format!("shared{number}[({layer} * {} + {slot}) * {} + {} * {width} + {}]", part.values.len(), width * height, within(cross, "block"), within(0, "block"))
+        format!(
+            "shared{number}[({layer} * {} + {slot}) * {} + {} * {width} + {}]",
+            part.values.len(),
+            width * height,
+            within(cross, "block"),
+            within(0, "block")
+        )
     }
 
     fn leaf(&self, node: Expr, reader: usize) -> String {

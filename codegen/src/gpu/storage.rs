@@ -38,7 +38,8 @@ impl Packer {
 
     fn function(&self) -> Result<Arc<dyn Function>> {
         let mut slot = self.function.lock().unwrap_or_else(PoisonError::into_inner);
-        let function = slot.take().map_or_else(|| Ok::<_, Error>(self.device.compile(PACK_KERNEL, &["pack"])?.remove(0)), Ok)?;
+        let function =
+            slot.take().map_or_else(|| Ok::<_, Error>(self.device.compile(PACK_KERNEL, &["pack"])?.remove(0)), Ok)?;
         Ok(slot.insert(function).clone())
     }
 
@@ -65,10 +66,11 @@ impl DeviceStorage {
     }
 
     /// The storages of a launch, which must lie on this device and have this layout.
-    pub fn all<'a>(storages: &'a [&mut dyn Storage], device: &Arc<dyn Device>, layout: &Layout) -> Result<Vec<&'a Self>> {
-        let own = |storage: &'a &mut dyn Storage| {
-            let storage = (&**storage as &dyn Any).downcast_ref::<Self>();
-            let storage = storage.filter(|storage| storage.layout == *layout && Arc::ptr_eq(&storage.packer.device, device));
+    pub fn all<'a>(storages: &[&'a dyn Storage], device: &Arc<dyn Device>, layout: &Layout) -> Result<Vec<&'a Self>> {
+        let own = |&storage: &&'a dyn Storage| {
+            let storage = (storage as &dyn Any).downcast_ref::<Self>();
+            let storage =
+                storage.filter(|storage| storage.layout == *layout && Arc::ptr_eq(&storage.packer.device, device));
             storage.ok_or_else(|| Error::Invalid("an array belongs to another backend, or has another shape".into()))
         };
         storages.iter().map(own).collect()
@@ -84,7 +86,9 @@ impl DeviceStorage {
             vec![(components, region)]
         } else {
             let cells = STAGING_BYTES / self.layout.precision().bytes();
-            components.flat_map(|component| region.slabs(cells).map(move |slab| (component..component + 1, slab))).collect()
+            components
+                .flat_map(|component| region.slabs(cells).map(move |slab| (component..component + 1, slab)))
+                .collect()
         };
         let mut end = 0;
         let place = |(components, slab)| {
@@ -97,10 +101,21 @@ impl DeviceStorage {
 
     fn move_words(&self, components: &Range<usize>, region: Region, packed: &dyn Buffer, unpack: bool) -> Result<()> {
         let ([nx, ny, nz], [_, row, plane]) = (region.size(), self.layout.strides());
-        let (words, count) = (self.layout.precision().bytes() / WORD_BYTES, self.bytes(components, &region) / WORD_BYTES);
+        let (words, count) =
+            (self.layout.precision().bytes() / WORD_BYTES, self.bytes(components, &region) / WORD_BYTES);
         let first = self.layout.index(components.start, region.lower);
-        let numbers = [count, first * words, nx * words, ny, nz, row * words, plane * words, self.layout.component_stride() * words];
-        let mut arguments = vec![Argument::Buffer(&*self.buffer), Argument::Buffer(packed), Argument::I32(unpack.into())];
+        let numbers = [
+            count,
+            first * words,
+            nx * words,
+            ny,
+            nz,
+            row * words,
+            plane * words,
+            self.layout.component_stride() * words,
+        ];
+        let mut arguments =
+            vec![Argument::Buffer(&*self.buffer), Argument::Buffer(packed), Argument::I32(unpack.into())];
         arguments.extend(numbers.map(|number| Argument::I64(number as i64)));
         let function = self.packer.function()?;
         self.packer.device.launch(&*function, Threads::covering(count, function.max_threads().min(256)), &arguments)

@@ -22,7 +22,8 @@ pub use stage::Stage;
 #[doc(hidden)]
 pub use stage::{Inliner, stages_read};
 
-use crate::{Error, Grid, Layout, Param, Precision, Region, Result};
+use crate::backend::Fold;
+use crate::{Error, Expr, Grid, Layout, Param, Precision, Region, Result};
 
 /// A handle to the filling of one field's ghost cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,6 +119,16 @@ impl Program {
     #[doc(hidden)]
     pub fn kernel(&self, kernel: Kernel) -> &KernelDefinition {
         &self.kernels[kernel.0]
+    }
+
+    /// A program on the same memory, whose one kernel counts the cells in which each mask holds.
+    pub(crate) fn counting(&self, masks: &[Expr]) -> Result<Self> {
+        let mut builder = Self::builder(self.grid.clone(), self.precision);
+        (builder.program.halo, builder.program.params) = (self.halo, self.params);
+        let ones = masks.iter().map(|mask| mask.select(Expr::u64(1), Expr::u64(0))).collect();
+        let kernel = KernelDefinition::new("count", Role::Auxiliary, Vec::new(), ones);
+        builder.add_kernel(KernelDefinition { folds: vec![Fold::Add; masks.len()], ..kernel });
+        builder.finish()
     }
 
     /// The cells, counted from the part's first, on which a kernel runs.
@@ -217,8 +228,7 @@ impl ProgramBuilder {
         self.check_halo()?;
         let demands: Vec<_> = self.boundaries.iter().map(|&(field, _)| self.ghosts_read(field)).collect();
         for ((field, boundary), (width, corners)) in std::mem::take(&mut self.boundaries).into_iter().zip(demands) {
-            let kernels = boundary.kernels(&self.program.fields[field.index].name, self.grid(), field, width, corners);
-            let kernels = kernels.into_iter().map(|kernel| self.add_kernel(kernel)).collect();
+            let kernels = self.fill_kernels(field, &boundary, width, corners);
             self.program.fills.push(FillDefinition {
                 field,
                 width,
@@ -235,6 +245,17 @@ impl ProgramBuilder {
             assert!(padded.contains(&touched), "kernel `{}` reads beyond the halo", definition.name);
         }
         Ok(program)
+    }
+
+    pub(crate) fn fill_kernels(
+        &mut self,
+        field: Field,
+        boundary: &Boundary,
+        width: [usize; 3],
+        corners: bool,
+    ) -> Vec<Kernel> {
+        let kernels = boundary.kernels(&self.program.fields[field.index].name, self.grid(), field, width, corners);
+        kernels.into_iter().map(|kernel| self.add_kernel(kernel)).collect()
     }
 
     /// How deep kernels read the ghosts of a field or its twins, and whether they read edges and corners.

@@ -74,6 +74,11 @@ impl Stage {
     }
 
     #[doc(hidden)]
+    pub fn face_axis(self) -> Option<usize> {
+        self.0.face_axis
+    }
+
+    #[doc(hidden)]
     pub fn values(self) -> &'static [Expr] {
         &self.0.values
     }

@@ -1,9 +1,11 @@
 //! Lets the benchmark and the tuner stop at each kernel of a real step, where its inputs are the real ones.
 
+use std::sync::Arc;
+
 use super::Simulation;
 use crate::backend::Executor;
 use crate::program::Role;
-use crate::{Kernel, Program, Result};
+use crate::{Backend, Expr, Kernel, Program, Result, Schedule};
 
 pub(super) type Hook = Box<dyn FnMut(&mut Probe<'_>) -> Result<()>>;
 
@@ -33,8 +35,14 @@ impl Probe<'_> {
         self.simulation.queue.time(self.kernel, storages, repeats)
     }
 
-    pub fn simulation(&mut self) -> &mut Simulation {
-        self.simulation
+    /// The share of this rank's cells in which each mask holds. The masks may read what the kernel reads.
+    pub fn shares(&mut self, backend: &dyn Backend, masks: &[Expr]) -> Result<Vec<f64>> {
+        let counter = Arc::new(self.program().counting(masks)?);
+        let (kernel, cells) = (Kernel(0), self.simulation.layout.interior());
+        let storages = counter.kernel(kernel).fields().map(|field| self.simulation.places[field.index]).collect();
+        let mut executor = backend.compile(&counter, &Schedule::default())?;
+        let counts = self.simulation.queue.reduce_with(&mut *executor, kernel, cells, storages)?;
+        Ok(counts.into_iter().map(|count| count as f64 / cells.len() as f64).collect())
     }
 }
 

@@ -121,6 +121,19 @@ impl Queue {
         self.hand_over(|executor, batch, storages| executor.time(batch, storages, repeats))
     }
 
+    /// Runs the reducing kernel of another program's executor on these storages, with the present parameters.
+    pub fn reduce_with(
+        &mut self,
+        executor: &mut dyn Executor,
+        kernel: Kernel,
+        region: Region,
+        storages: Vec<usize>,
+    ) -> Result<Vec<u64>> {
+        self.submit()?;
+        self.push(kernel, region, storages);
+        self.hand_over(|_, batch, storages| executor.reduce(batch, storages))
+    }
+
     /// A storage, with all the queued work ahead of whatever is done to it next.
     pub fn storage(&mut self, place: usize) -> Result<&mut dyn Storage> {
         self.submit()?;
@@ -129,10 +142,10 @@ impl Queue {
 
     fn hand_over<T>(
         &mut self,
-        work: impl FnOnce(&mut dyn Executor, &Batch, &mut [&mut dyn Storage]) -> Result<T>,
+        work: impl FnOnce(&mut dyn Executor, &Batch, &[&dyn Storage]) -> Result<T>,
     ) -> Result<T> {
-        let mut storages: Vec<&mut dyn Storage> = self.storages.iter_mut().map(|storage| &mut **storage).collect();
-        let result = work(&mut *self.executor, &self.batch, &mut storages);
+        let storages: Vec<&dyn Storage> = self.storages.iter().map(|storage| &**storage).collect();
+        let result = work(&mut *self.executor, &self.batch, &storages);
         self.batch.launches.clear();
         self.batch.words.clear();
         self.row = None;
