@@ -41,6 +41,8 @@ enum Command {
     Compare(commands::compare::Args),
     /// Make run.h5 from the frames of a run that was stopped or killed
     Pack(commands::pack::Args),
+    /// Print the JSON Schema of configs, with which editors complete and check them
+    Schema,
     /// Print a script that makes a shell complete sim's commands
     Completions { shell: clap_complete::Shell },
 }
@@ -57,6 +59,7 @@ impl Command {
             Self::Inspect(args) => args.execute(context),
             Self::Compare(args) => args.execute(context),
             Self::Pack(args) => args.execute(context),
+            Self::Schema => commands::schema::execute(context),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "sim", &mut script);

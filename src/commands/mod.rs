@@ -7,6 +7,7 @@ pub(crate) mod inspect;
 pub(crate) mod new;
 pub(crate) mod pack;
 pub(crate) mod run;
+pub(crate) mod schema;
 pub(crate) mod sweep;
 
 use std::fmt::Display;
