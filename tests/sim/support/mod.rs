@@ -1,5 +1,6 @@
 //! What the tests share: the checkout's files, the backends at hand, the real binary, and reading its output.
 
+pub mod cases;
 mod outputs;
 mod process;
 
@@ -7,8 +8,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-pub use outputs::{assert_same_output, last_field};
-pub use process::Sandbox;
+pub use outputs::{assert_same_output, field, last_field};
+pub use process::{Finished, Running, Sandbox, binary, send_signal};
 use sim::BackendChoice;
 use sim_core::Backend;
 
@@ -23,6 +24,11 @@ pub fn checkout(path: &str) -> PathBuf {
 /// The path of a shipped scenario, such as `config("euler_sod")`.
 pub fn config(name: &str) -> String {
     checkout(&format!("configs/{name}.toml")).display().to_string()
+}
+
+/// `--set` before each of the `overrides`, and then the other `options`.
+pub fn setting<'a>(overrides: &[&'a str], options: &[&'a str]) -> Vec<&'a str> {
+    overrides.iter().flat_map(|value| ["--set", value]).chain(options.iter().copied()).collect()
 }
 
 /// Every backend that this machine has, `reference` first. The others are reported as skipped.

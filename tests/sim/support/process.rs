@@ -4,7 +4,8 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use sim_store::Output;
 use tempfile::TempDir;
@@ -32,6 +33,24 @@ impl Sandbox {
         Finished::of(self.command(binary()).args(arguments))
     }
 
+    /// Starts `sim` with these arguments.
+    pub fn start(&self, arguments: &[&str]) -> Running {
+        Running::of(self.command(binary()).args(arguments))
+    }
+
+    /// Runs `sim` under a limit such as `-n 1024`.
+    pub fn limited(&self, limit: &str, arguments: &[&str]) -> Finished {
+        Finished::of(self.command("sh").args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh"]).arg(binary()).args(arguments))
+    }
+
+    /// The sorted names in a folder.
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(folder)).into_iter().flatten().flatten();
+        let mut names: Vec<_> = entries.map(|entry| entry.file_name().display().to_string()).collect();
+        names.sort();
+        names
+    }
+
     /// Runs a config into the folder `out`, which must succeed, and opens its `run.h5`.
     #[track_caller]
     pub fn run(&self, config: &str, out: &str, options: &[&str]) -> Output {
@@ -57,6 +76,68 @@ impl Sandbox {
 pub fn binary() -> PathBuf {
     let path = std::env::var_os("SIM_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_sim").into());
     std::path::absolute(path).expect("a working folder")
+}
+
+/// A process that goes on. It is killed if a test fails before it has ended.
+pub struct Running(Option<Child>);
+
+impl Running {
+    const PATIENCE: Duration = Duration::from_secs(120);
+
+    pub fn of(command: &mut Command) -> Self {
+        let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        Self(Some(child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"))))
+    }
+
+    pub fn id(&self) -> u32 {
+        self.0.as_ref().map_or(0, Child::id)
+    }
+
+    /// Waits for something that must happen before the process ends.
+    #[track_caller]
+    pub fn wait_until(&mut self, has_happened: impl Fn() -> bool) {
+        let began = Instant::now();
+        while !has_happened() {
+            assert!(!self.has_ended(), "it ended too early: {:#?}", self.wait());
+            assert!(began.elapsed() < Self::PATIENCE, "it did not happen");
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    /// Sends a signal such as `TERM`, and waits for the end.
+    #[track_caller]
+    pub fn signal(mut self, name: &str) -> Finished {
+        send_signal(self.id(), name);
+        self.wait()
+    }
+
+    /// Waits for the end, and fails on a hang.
+    #[track_caller]
+    pub fn wait(&mut self) -> Finished {
+        let began = Instant::now();
+        while !self.has_ended() {
+            assert!(began.elapsed() < Self::PATIENCE, "it hangs");
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        self.0.take().and_then(|child| child.wait_with_output().ok()).expect("it is waited for once").into()
+    }
+
+    fn has_ended(&mut self) -> bool {
+        self.0.as_mut().is_none_or(|child| !matches!(child.try_wait(), Ok(None)))
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(child) = &mut self.0 {
+            _ = (child.kill(), child.wait());
+        }
+    }
+}
+
+#[track_caller]
+pub fn send_signal(process: u32, name: &str) {
+    Finished::of(Command::new("sh").args(["-c", &format!("kill -s {name} {process}")])).succeeds();
 }
 
 /// A process that has ended.

@@ -1,0 +1,163 @@
+//! Runs under the real `mpirun`.
+
+use std::fs;
+
+use crate::support::cases::{noisy, of_each_model, run_noisy};
+use crate::support::{Finished, Result, Running, Sandbox, assert_same_output, backends, binary, send_signal, skip};
+
+const ENDLESS: &str = "time.steps=1e12";
+
+fn has_mpi() -> bool {
+    let has_mpi = cfg!(feature = "mpi") && std::process::Command::new("mpirun").arg("--version").output().is_ok();
+    if !has_mpi {
+        skip(&"MPI needs the feature `mpi` and mpirun", false);
+    }
+    has_mpi
+}
+
+/// Starts ranks that talk through shared memory alone. Later `options` of mpirun's own take precedence.
+fn launch(sandbox: &Sandbox, options: &[&str], arguments: &[&str]) -> Running {
+    let mut mpirun = sandbox.command("mpirun");
+    mpirun.args(["--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]);
+    mpirun.envs([("OMPI_ALLOW_RUN_AS_ROOT", "1"), ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")]);
+    // Other tests run beside this one, and containers forbid reading another process's memory.
+    mpirun.envs([("OMPI_MCA_mpi_yield_when_idle", "1"), ("OMPI_MCA_btl_vader_single_copy_mechanism", "none")]);
+    // Two mpiruns that start at once race to create a shared session folder.
+    Running::of(mpirun.env("OMPI_MCA_orte_tmpdir_base", sandbox.path(".")).args(options).arg(binary()).args(arguments))
+}
+
+fn mpirun(sandbox: &Sandbox, ranks: usize, arguments: &[&str]) -> Running {
+    launch(sandbox, &["--bind-to", "none", "-n", &ranks.to_string()], arguments)
+}
+
+/// The process of the last rank that this mpirun has started.
+fn last_rank(mpirun: &Running) -> Result<u32> {
+    let child = |entry: fs::DirEntry| {
+        let status = fs::read_to_string(entry.path().join("status")).ok()?;
+        status.contains(&format!("\nPPid:\t{}\n", mpirun.id())).then(|| entry.file_name().to_str()?.parse().ok())?
+    };
+    Ok(fs::read_dir("/proc")?.flatten().filter_map(child).max().ok_or("mpirun has no ranks")?)
+}
+
+#[track_caller]
+fn assert_one_error(run: &Finished) {
+    assert_eq!(run.stderr.matches("error: ").count(), 1, "{}", run.stderr);
+}
+
+fn assert_same_on_ranks(counts: impl Fn(&str, usize) -> Vec<usize>) {
+    let sandbox = noisy();
+    for (model, case) in of_each_model().iter().enumerate() {
+        sandbox.sim(&case.run("alone", &[], &["--backend", "reference", "--force"])).succeeds();
+        for backend in backends().map(|backend| backend.name()) {
+            for ranks in counts(backend, model) {
+                let run = mpirun(&sandbox, ranks, &case.run("shared", &[], &["--backend", backend, "--force", "--json"])).wait().succeeds();
+                assert_eq!((run.json()["ranks"].as_u64(), run.stderr.matches("finished at").count()), (Some(ranks as u64), 1));
+                assert_same_output(&sandbox.output("shared"), &sandbox.output("alone"), &format!("{} on {ranks} x {backend}", case.name));
+            }
+        }
+    }
+}
+
+/// Each size of part is compiled anew, so the compiled backends get one count of ranks for each model.
+#[test]
+fn every_model_gives_the_same_bits_on_any_number_of_ranks() {
+    if has_mpi() {
+        assert_same_on_ranks(|backend, model| match (backend, model) {
+            ("reference", _) => vec![3, 8],
+            ("cpu", _) => vec![[4, 2, 2, 4][model]],
+            ("opencl", 1..) => vec![],
+            _ => vec![2],
+        });
+    }
+}
+
+#[test]
+#[ignore = "takes minutes of compiling"]
+fn every_model_gives_the_same_bits_on_every_backend_and_number_of_ranks() {
+    if has_mpi() {
+        assert_same_on_ranks(|_, _| vec![1, 2, 3, 4, 8]);
+    }
+}
+
+#[test]
+fn a_killed_rank_loses_no_frame_and_the_run_resumes_on_other_ranks() -> Result {
+    if !has_mpi() {
+        return Ok(());
+    }
+    let sandbox = noisy();
+    let mut run = mpirun(&sandbox, 3, &run_noisy("out", &[ENDLESS], &["--ranks", "1x3"]));
+    let is_whole = |frame: u64| (0..3).all(|rank| sandbox.path(&format!("out/frames/{frame:06}.r{rank}.h5")).exists());
+    run.wait_until(|| is_whole(3) && sandbox.path("out/live.h5").exists());
+    send_signal(last_rank(&run)?, "KILL");
+    assert_ne!(run.wait().status, 0);
+    let finished = (0..).take_while(|&frame| is_whole(frame)).count() as u64;
+
+    let mut run = mpirun(&sandbox, 4, &run_noisy("out", &[ENDLESS], &["--resume", "--json", "--ranks", "2x2"]));
+    run.wait_until(|| is_whole(finished + 2));
+    send_signal(last_rank(&run)?, "TERM");
+    let stopped = run.wait().exits(143, &[]);
+    assert_eq!((stopped.json()["first_step"].as_u64(), stopped.stderr.matches("stopped by").count()), (Some(10 * (finished - 1)), 1));
+
+    let step = 10 * (finished - 1) + stopped.json()["steps"].as_u64().ok_or("no steps")?;
+    let end = format!("time.steps={}", step + 15);
+    assert_eq!(sandbox.sim(&run_noisy("out", &[&end], &["--resume", "--json"])).succeeds().json()["first_step"], step);
+    let end = format!("time.steps={}", step + 30);
+    mpirun(&sandbox, 2, &run_noisy("out", &[&end], &["--resume"])).wait().succeeds();
+    sandbox.sim(&run_noisy("whole", &[&end], &[])).succeeds();
+    assert_same_output(&sandbox.output("out"), &sandbox.output("whole"), "on 3, 4, 1 and 2 ranks in turn");
+    Ok(())
+}
+
+#[test]
+fn an_error_on_any_rank_ends_all_with_one_message() -> Result {
+    if !has_mpi() {
+        return Ok(());
+    }
+    let sandbox = noisy();
+    let file = sim_store::Writer::create(sandbox.path("start.h5"))?;
+    file.write("u", &[11, 19], &[&[0.0; 208][..], &[f64::NAN]].concat())?;
+    file.write("v", &[11, 19], &[0.0; 209])?;
+    file.finish()?;
+    let blow_up = "equations.v='if(t > 1 and x > 17 and y > 9, 1/(x - x), 0)'";
+    let failures: [(&str, &str, i32, &str); 4] = [
+        ("time.stpes=1", "2x1", 2, "did you mean"),
+        ("initial={file='start.h5'}", "2x1", 2, "NaN in cell [18, 10]"),
+        (blow_up, "2x1", 1, "cell [17, 9]"),
+        ("grid.cells=[19,1]", "1x2", 2, "thinner than its halo"),
+    ];
+    for (change, parts, status, phrase) in failures {
+        let run = mpirun(&sandbox, 2, &run_noisy("out", &[change], &["--force", "--ranks", parts])).wait();
+        assert_one_error(&run.exits(status, &[phrase]));
+    }
+
+    let mut run = mpirun(&sandbox, 2, &run_noisy("full", &[ENDLESS], &[]));
+    run.wait_until(|| sandbox.path("full/live.h5").exists());
+    for frame in (0..5000).step_by(25) {
+        _ = std::os::unix::fs::symlink("/dev/full", sandbox.path(&format!("full/frames/{frame:06}.r1.h5.sim-tmp")));
+    }
+    assert_one_error(&run.wait().exits(1, &[".r1.h5", "No space left"]));
+    Ok(())
+}
+
+#[test]
+fn ranks_share_the_cores_and_a_bound_one_is_warned() {
+    if !has_mpi() {
+        return;
+    }
+    let (sandbox, cores) = (noisy(), std::thread::available_parallelism().map_or(1, usize::from));
+    let run = ["run", "noisy.toml", "--backend", "reference", "--force", "--json"];
+    let free = mpirun(&sandbox, 2, &run).wait().succeeds();
+    assert!(free.json()["threads"] == (cores / 2).max(1) && !free.stderr.contains("--bind-to"), "{free:#?}");
+    let bound = launch(&sandbox, &["--bind-to", "hwthread", "-n", "1"], &run).wait().succeeds();
+    assert_eq!(bound.stderr.contains("--bind-to none"), cores > 1, "{bound:#?}");
+}
+
+#[cfg(not(feature = "mpi"))]
+#[test]
+fn without_the_feature_several_ranks_are_refused() {
+    let sandbox = noisy();
+    for launcher in ["OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"] {
+        Finished::of(sandbox.command(binary()).args(run_noisy("out", &[], &[])).env(launcher, "4")).exits(2, &["without MPI"]);
+    }
+    assert_eq!(sandbox.list("."), ["noisy.toml"]);
+}
