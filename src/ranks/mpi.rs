@@ -99,7 +99,10 @@ impl Link for World {
         let (root, mut length, mut bytes) = (self.polls.process_at_rank(from as i32), text.len(), Vec::from(text));
         root.broadcast_into(&mut length);
         bytes.resize(length, 0);
-        root.broadcast_into(&mut bytes[..]);
+        // An empty vector's address is 1, which MPI reads as MPI_IN_PLACE.
+        if length > 0 {
+            root.broadcast_into(&mut bytes[..]);
+        }
         String::from_utf8_lossy(&bytes).into_owned()
     }
 

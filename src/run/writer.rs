@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use sim_store::{Header, History, Layout, Number, PartWriter};
+use sim_store::{Header, History, Kind, Layout, Number, PartWriter};
 
 use crate::{Error, Result};
 
@@ -15,6 +15,10 @@ const QUEUE_BYTES: u64 = 32 << 20;
 const MAX_QUEUED: u64 = 64;
 /// After refreshing `live.h5`, the thread lets this many times as long pass before it does so again.
 const REST_AFTER_INDEX: u32 = 20;
+
+/// Waiting for the disk takes longer than writing a small frame, so frames that come faster than this do not wait.
+/// One that a power cut tears fails its checksum, and is computed again.
+const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 
 /// One rank's part of a frame or checkpoint, copied out of the simulation.
 pub(super) struct Snapshot<T> {
@@ -150,11 +154,15 @@ pub(super) struct Destination {
 }
 
 impl Destination {
-    fn write<T: Number>(&self, snapshot: &Snapshot<T>) -> sim_store::Result<()> {
+    fn write<T: Number>(&self, snapshot: &Snapshot<T>, synced: &mut Option<Instant>) -> sim_store::Result<()> {
         let part = PartWriter::create(&self.folder, &self.layout, &snapshot.header, self.rank)?;
         snapshot.fields.iter().try_for_each(|(name, values)| part.field(name, values))?;
         part.mesh(&snapshot.mesh)?;
-        part.finish()
+        let sync = snapshot.header.kind == Kind::Checkpoint || synced.is_none_or(|at| at.elapsed() >= SYNC_INTERVAL);
+        if sync {
+            *synced = Some(Instant::now());
+        }
+        part.finish(sync)
     }
 }
 
@@ -201,13 +209,13 @@ fn serve<T: Number>(
     jobs: &Receiver<Job<T>>,
     outcomes: &Sender<Result<Vec<Vec<T>>>>,
 ) -> Option<History> {
-    let mut has_failed = false;
+    let (mut has_failed, mut synced) = (false, None);
     loop {
         let patience = index.as_ref().and_then(Index::time_to_refresh).unwrap_or(Duration::MAX);
         let outcome = match jobs.recv_timeout(patience) {
             // A snapshot after a lost one would be of no use to a restart.
             Ok(Job::Write(_)) if has_failed => Ok(()),
-            Ok(Job::Write(snapshot)) => destination.write(&snapshot).and_then(|()| {
+            Ok(Job::Write(snapshot)) => destination.write(&snapshot, &mut synced).and_then(|()| {
                 let _ = outcomes.send(Ok(snapshot.fields.into_iter().map(|(_, values)| values).collect()));
                 let Some(index) = &mut index else { return Ok(()) };
                 index.waiting.push_back(snapshot.header);

@@ -5,7 +5,7 @@
 //! - The rest keeps a run safe on disk. Each rank writes its part of each snapshot to a sealed file of its own.
 //!   A history lists the finished ones, shows them in `live.h5` and packs them into `run.h5`.
 //!
-//! Every file is written under another name and renamed once it is on the disk, so none is ever seen half-written.
+//! Every file is written under another name and renamed once it is whole, so none is ever seen half-written.
 //! Cells and sizes are given x first, and values lie with x varying fastest.
 
 mod error;

@@ -65,7 +65,7 @@ impl Run {
             if step == 0 {
                 file.mesh(&vec![values(7, &layout.nodes(part)); layout.grid.dimensions()])?;
             }
-            file.finish()?;
+            file.finish(false)?;
         }
         Ok(self.history.commit(header)?)
     }

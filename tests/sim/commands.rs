@@ -23,7 +23,8 @@ fn compare_finds_the_largest_difference_and_every_mismatch() -> Result {
     edited(&sandbox, "moved.h5", |file| file.dataset("v")?.write_slice(&[value + 0.5], (2, 7, 4..5)))?;
     let report = sandbox.sim(&["compare", "out", "moved.h5"]).exits(1, &["exceeded in `v`"]);
     assert!(report.stdout.contains("frame 2 (t = 2), cell [4, 7]"), "{}", report.stdout);
-    let fields = sandbox.sim(&["compare", "out", "moved.h5", "--tolerance", "0.6", "--json"]).succeeds().json()["fields"].take();
+    let fields =
+        sandbox.sim(&["compare", "out", "moved.h5", "--tolerance", "0.6", "--json"]).succeeds().json()["fields"].take();
     assert_eq!(fields["v"], json!({ "difference": (value + 0.5) - value, "index": [2, 7, 4] }));
     assert_eq!(fields["u"]["difference"], 0.0);
 
@@ -31,7 +32,9 @@ fn compare_finds_the_largest_difference_and_every_mismatch() -> Result {
     sandbox.sim(&["compare", "holed.h5", "holed.h5", "--tolerance", "inf"]).exits(1, &["NaN in `u`"]);
     edited(&sandbox, "lacking.h5", |file| file.unlink("u"))?;
     sandbox.sim(&["compare", "lacking.h5", "out"]).exits(1, &["only out/run.h5 has `u`"]);
-    for (change, complaint) in [("time.steps=20", "4 and 3 frames"), ("time.steps=29", "frame 3"), ("grid.cells=[11,19]", "19x11 and 11x19")] {
+    for (change, complaint) in
+        [("time.steps=20", "4 and 3 frames"), ("time.steps=29", "frame 3"), ("grid.cells=[11,19]", "19x11 and 11x19")]
+    {
         sandbox.sim(&run_noisy("other", &[change], &["--force"])).succeeds();
         sandbox.sim(&["compare", "out", "other", "--tolerance", "1e9"]).exits(1, &[complaint]);
     }
@@ -56,16 +59,24 @@ fn inspect_gives_each_fields_range_and_mean() {
 #[test]
 fn a_sweep_carries_on_past_a_failure_and_skips_what_is_finished() -> Result {
     let sandbox = noisy();
-    let sweep = |vary: &[&str]| sandbox.sim(&[&["sweep", "noisy.toml", "--out", "study", "--backend", "reference"], vary].concat());
+    let sweep = |vary: &[&str]| {
+        sandbox.sim(&[&["sweep", "noisy.toml", "--out", "study", "--backend", "reference"], vary].concat())
+    };
     let rates = r#"equations.v=["-min(v, 1)", "1/(x - x)"]"#;
     sweep(&["--vary", "seed=[1,2]", "--vary", rates]).exits(1, &["2 of 4 runs failed"]);
     let table = fs::read_to_string(sandbox.path("study/sweep.csv"))?;
     let lines: Vec<_> = table.lines().collect();
     assert_eq!(lines[0], "seed,equations.v,run.status,step,time,total,peak,run.folder,run.error");
-    assert!(lines.len() == 5 && lines[2].starts_with("1,1/(x - x),failed,,,,,") && lines[2].contains("finite"), "{table}");
+    assert!(
+        lines.len() == 5 && lines[2].starts_with("1,1/(x - x),failed,,,,,") && lines[2].contains("finite"),
+        "{table}"
+    );
 
     sandbox.sim(&run_noisy("alone", &["seed=2", "equations.v='-min(v, 1)'"], &[])).succeeds();
-    let (total, peak) = (sandbox.output("alone").diagnostic("total")?[3], last_field(&sandbox.output("alone"), "v").fold(0.0, |a, &b| b.max(a)));
+    let (total, peak) = (
+        sandbox.output("alone").diagnostic("total")?[3],
+        last_field(&sandbox.output("alone"), "v").fold(0.0, |a, &b| b.max(a)),
+    );
     assert!(lines[3].starts_with(&format!("2,\"'-min(v, 1)\",finished,30,3,{total},{peak},")), "{table}");
 
     sweep(&["--vary", "seed=[3]"]).succeeds();
@@ -99,6 +110,7 @@ fn new_writes_a_shipped_scenario_and_replaces_no_file() -> Result {
 fn bash_completes_commands_and_options() {
     let sandbox = Sandbox::new();
     sandbox.write("completions", sandbox.sim(&["completions", "bash"]).succeeds().stdout);
-    let ask = "source ./completions; COMP_WORDS=(sim run --res); COMP_CWORD=2; _sim sim --res run; echo ${COMPREPLY[@]}";
+    let ask =
+        "source ./completions; COMP_WORDS=(sim run --res); COMP_CWORD=2; _sim sim --res run; echo ${COMPREPLY[@]}";
     assert_eq!(Finished::of(sandbox.command("bash").args(["-c", ask])).succeeds().stdout, "--resume\n");
 }

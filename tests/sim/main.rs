@@ -2,5 +2,11 @@
 
 mod support;
 
+mod commands;
 mod equations;
+mod mpi;
+mod readers;
+mod resuming;
 mod running;
+mod scenarios;
+mod stopping;

@@ -18,7 +18,18 @@ fn has_mpi() -> bool {
 /// Starts ranks that talk through shared memory alone. Later `options` of mpirun's own take precedence.
 fn launch(sandbox: &Sandbox, options: &[&str], arguments: &[&str]) -> Running {
     let mut mpirun = sandbox.command("mpirun");
-    mpirun.args(["--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]);
+    mpirun.args([
+        "--oversubscribe",
+        "--mca",
+        "pml",
+        "ob1",
+        "--mca",
+        "btl",
+        "self,vader",
+        "--mca",
+        "oob_tcp_if_include",
+        "lo",
+    ]);
     mpirun.envs([("OMPI_ALLOW_RUN_AS_ROOT", "1"), ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")]);
     // Other tests run beside this one, and containers forbid reading another process's memory.
     mpirun.envs([("OMPI_MCA_mpi_yield_when_idle", "1"), ("OMPI_MCA_btl_vader_single_copy_mechanism", "none")]);
@@ -50,9 +61,19 @@ fn assert_same_on_ranks(counts: impl Fn(&str, usize) -> Vec<usize>) {
         sandbox.sim(&case.run("alone", &[], &["--backend", "reference", "--force"])).succeeds();
         for backend in backends().map(|backend| backend.name()) {
             for ranks in counts(backend, model) {
-                let run = mpirun(&sandbox, ranks, &case.run("shared", &[], &["--backend", backend, "--force", "--json"])).wait().succeeds();
-                assert_eq!((run.json()["ranks"].as_u64(), run.stderr.matches("finished at").count()), (Some(ranks as u64), 1));
-                assert_same_output(&sandbox.output("shared"), &sandbox.output("alone"), &format!("{} on {ranks} x {backend}", case.name));
+                let run =
+                    mpirun(&sandbox, ranks, &case.run("shared", &[], &["--backend", backend, "--force", "--json"]))
+                        .wait()
+                        .succeeds();
+                assert_eq!(
+                    (run.json()["ranks"].as_u64(), run.stderr.matches("finished at").count()),
+                    (Some(ranks as u64), 1)
+                );
+                assert_same_output(
+                    &sandbox.output("shared"),
+                    &sandbox.output("alone"),
+                    &format!("{} on {ranks} x {backend}", case.name),
+                );
             }
         }
     }
@@ -96,7 +117,10 @@ fn a_killed_rank_loses_no_frame_and_the_run_resumes_on_other_ranks() -> Result {
     run.wait_until(|| is_whole(finished + 2));
     send_signal(last_rank(&run)?, "TERM");
     let stopped = run.wait().exits(143, &[]);
-    assert_eq!((stopped.json()["first_step"].as_u64(), stopped.stderr.matches("stopped by").count()), (Some(10 * (finished - 1)), 1));
+    assert_eq!(
+        (stopped.json()["first_step"].as_u64(), stopped.stderr.matches("stopped by").count()),
+        (Some(10 * (finished - 1)), 1)
+    );
 
     let step = 10 * (finished - 1) + stopped.json()["steps"].as_u64().ok_or("no steps")?;
     let end = format!("time.steps={}", step + 15);
@@ -157,7 +181,8 @@ fn ranks_share_the_cores_and_a_bound_one_is_warned() {
 fn without_the_feature_several_ranks_are_refused() {
     let sandbox = noisy();
     for launcher in ["OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"] {
-        Finished::of(sandbox.command(binary()).args(run_noisy("out", &[], &[])).env(launcher, "4")).exits(2, &["without MPI"]);
+        Finished::of(sandbox.command(binary()).args(run_noisy("out", &[], &[])).env(launcher, "4"))
+            .exits(2, &["without MPI"]);
     }
     assert_eq!(sandbox.list("."), ["noisy.toml"]);
 }

@@ -22,7 +22,7 @@ fn h5py_xarray_and_vtk_find_each_value_in_its_place() {
     let Some(mut readers) = readers(&sandbox) else { return };
     let ramp = r#"
         model = "equations"
-        time = { dt = 0.5, steps = 4 }
+        time = { method = "forward_euler", dt = 0.5, steps = 4 }
         output.every_steps = 2
         equations."θ" = 1
         diagnostics.least = "min(θ)"
@@ -30,7 +30,12 @@ fn h5py_xarray_and_vtk_find_each_value_in_its_place() {
     sandbox.write("ramp.toml", ramp);
     let grids = [
         ["grid={cells=[5], lower=[-1], upper=[4]}", "boundary={x='no_flux'}", "initial.θ='x'", "precision='f64'"],
-        ["grid={cells=[5,3], lower=[-1,2], upper=[4,8]}", "boundary={x='no_flux', y='no_flux'}", "initial.θ='x + 10*y'", "precision='f32'"],
+        [
+            "grid={cells=[5,3], lower=[-1,2], upper=[4,8]}",
+            "boundary={x='no_flux', y='no_flux'}",
+            "initial.θ='x + 10*y'",
+            "precision='f32'",
+        ],
         [
             "grid={cells=[5,3,4], lower=[-1,2,0], upper=[4,8,2]}",
             "boundary={x='no_flux', y='no_flux', z='no_flux'}",
@@ -41,10 +46,12 @@ fn h5py_xarray_and_vtk_find_each_value_in_its_place() {
     for (overrides, out) in grids.iter().zip(["line", "plane", "volume"]) {
         sandbox.run("ramp.toml", out, &setting(overrides, &["--backend", "reference"]));
     }
-    let stopped = setting(&grids[2], &["--backend", "reference", "--set", "output.every_steps=1", "--max-wall-time", "0"]);
+    let stopped =
+        setting(&grids[2], &["--backend", "reference", "--set", "output.every_steps=1", "--max-wall-time", "0"]);
     sandbox.run("ramp.toml", "stopped", &stopped);
     std::fs::rename(sandbox.path("stopped"), sandbox.path("moved")).expect("a folder can be moved");
-    Finished::of(readers.args(["ramp", "line/run.vtkhdf", "plane/run.h5", "volume/run.h5", "moved/live.h5"])).succeeds();
+    Finished::of(readers.args(["ramp", "line/run.vtkhdf", "plane/run.h5", "volume/run.h5", "moved/live.h5"]))
+        .succeeds();
 }
 
 #[test]
@@ -70,7 +77,9 @@ fn the_index_reads_without_nan_after_thousands_of_frames_and_its_reader_disturbs
     let Some(mut readers) = readers(&sandbox) else { return };
     let often = ["grid.cells=[3,2]", "output.every_steps=1"];
     let halting = "equations.v='if(t > 210, 1/(x - x), 0)'";
-    sandbox.limited("-n 1024", &run_noisy("many", &[often[0], often[1], halting, "time.steps=3000"], &[])).exits(1, &[]);
+    sandbox
+        .limited("-n 1024", &run_noisy("many", &[often[0], often[1], halting, "time.steps=3000"], &[]))
+        .exits(1, &[]);
     sandbox.sim(&run_noisy("held", &[], &[])).succeeds();
     sandbox.sim(&run_noisy("held", &["time.steps=99"], &["--resume", "--max-wall-time", "0"])).succeeds();
 

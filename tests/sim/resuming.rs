@@ -14,8 +14,11 @@ fn every_model_goes_on_from_a_packed_run_on_another_backend() -> Result {
         let (whole, broken) = (format!("{}-whole", case.name), format!("{}-broken", case.name));
         sandbox.sim(&case.run(&whole, &["output.diagnostics_every_steps=7"], &REFERENCE)).succeeds();
         // The breaks fall between frames, on a frame, and on a row of diagnostics.
-        for (first_step, end, backend, threads) in [(0, 13, "reference", "1"), (13, 20, "cpu", "3"), (20, 21, "reference", "2"), (21, 30, "cpu", "1")] {
-            let (end, options) = (format!("time.steps={end}"), ["--resume", "--json", "--backend", backend, "--threads", threads]);
+        for (first_step, end, backend, threads) in
+            [(0, 13, "reference", "1"), (13, 20, "cpu", "3"), (20, 21, "reference", "2"), (21, 30, "cpu", "1")]
+        {
+            let (end, options) =
+                (format!("time.steps={end}"), ["--resume", "--json", "--backend", backend, "--threads", threads]);
             let run = sandbox.sim(&case.run(&broken, &["output.diagnostics_every_steps=7", &end], &options)).succeeds();
             assert_eq!(run.json()["first_step"], first_step, "{}", case.name);
         }
@@ -29,10 +32,24 @@ fn every_model_goes_on_from_a_packed_run_on_another_backend() -> Result {
 #[test]
 fn an_end_that_shortened_a_step_leaves_no_trace() {
     let (sandbox, sod) = (noisy(), config("euler_sod"));
-    let fixed = ("noisy.toml", ["output.every_time=0.25", "output.fields=['v']"], ["time.end=0.62", "time.end=0.75", "time.end=1.1"]);
-    let adaptive = (sod.as_str(), ["precision='f32'", "output.fields=['pressure']"], ["time.end=0.07", "time.end=0.1", "time.end=0.12"]);
+    let fixed = (
+        "noisy.toml",
+        ["output.every_time=0.25", "output.fields=['v']"],
+        ["time.end=0.62", "time.end=0.75", "time.end=1.1"],
+    );
+    let adaptive = (
+        sod.as_str(),
+        ["precision='f32'", "output.fields=['pressure']"],
+        ["time.end=0.07", "time.end=0.1", "time.end=0.12"],
+    );
     for (index, (path, overrides, ends)) in [fixed, adaptive].into_iter().enumerate() {
-        let run = |out: &str, end| sandbox.run(path, &format!("{out}{index}"), &setting(&[overrides[0], overrides[1], end], &["--resume", "--backend", "reference"]));
+        let run = |out: &str, end| {
+            sandbox.run(
+                path,
+                &format!("{out}{index}"),
+                &setting(&[overrides[0], overrides[1], end], &["--resume", "--backend", "reference"]),
+            )
+        };
         let [.., broken] = ends.map(|end| run("broken", end));
         assert_eq!(broken.layout().fields.len(), 1);
         assert_same_output(&broken, &run("whole", ends[2]), path);
@@ -73,7 +90,18 @@ fn files_of_the_first_format_still_open_and_resume() -> Result {
         sandbox.write(&format!("old/{name}"), fs::read(checkout(&format!("tests/data/format_1/{name}")))?);
     }
     assert_eq!(sandbox.output("old/run.h5").times(), [0.0, 1.0, 2.0]);
-    let run = sandbox.sim(&["run", "old/ramp.toml", "--out", "old", "--set", "time.steps=6", "--resume", "--json", "--backend", "reference"]);
+    let run = sandbox.sim(&[
+        "run",
+        "old/ramp.toml",
+        "--out",
+        "old",
+        "--set",
+        "time.steps=6",
+        "--resume",
+        "--json",
+        "--backend",
+        "reference",
+    ]);
     assert_eq!(run.succeeds().json()["first_step"], 5);
     // u = x + t, which forward Euler gets exactly.
     let (output, times) = (sandbox.output("old"), [0.0, 1.0, 2.0, 3.0]);
@@ -86,7 +114,8 @@ fn files_of_the_first_format_still_open_and_resume() -> Result {
 fn a_later_format_and_a_changed_state_are_refused() -> Result {
     let sandbox = noisy();
     sandbox.sim(&run_noisy("out", &[], &[])).succeeds();
-    let edit = |change: &dyn Fn(&hdf5::File) -> hdf5::Result<()>| change(&hdf5::File::open_rw(sandbox.path("out/run.h5"))?);
+    let edit =
+        |change: &dyn Fn(&hdf5::File) -> hdf5::Result<()>| change(&hdf5::File::open_rw(sandbox.path("out/run.h5"))?);
     edit(&|file| file.dataset("u")?.write_slice(&[0.25], (3, 2, 4..5)))?;
     sandbox.sim(&run_noisy("out", &["time.steps=40"], &["--resume"])).exits(1, &["run.h5 is damaged"]);
     edit(&|file| file.attr("format_version")?.write_scalar(&(sim_store::FORMAT_VERSION + 1)))?;

@@ -28,7 +28,16 @@ fn the_command_and_the_library_agree_on_every_backend() -> Result {
 fn a_run_goes_into_a_folder_named_after_its_config_and_reports_itself() {
     let sandbox = Sandbox::new();
     sandbox.write("my cases/Lösung 1.toml", NOISY);
-    let run = sandbox.sim(&["run", "my cases/Lösung 1.toml", "--backend", "Reference", "--set", "time.steps=25", "--json", "--quiet"]);
+    let run = sandbox.sim(&[
+        "run",
+        "my cases/Lösung 1.toml",
+        "--backend",
+        "Reference",
+        "--set",
+        "time.steps=25",
+        "--json",
+        "--quiet",
+    ]);
     let (run, output) = (run.succeeds(), sandbox.output("out/Lösung 1"));
     let expected = json!({
         "backend": "reference", "ranks": 1, "first_step": 0, "steps": 25, "cells": 209, "output": "out/Lösung 1/run.h5"
@@ -90,9 +99,8 @@ fn an_earlier_output_is_replaced_only_by_force_and_only_for_a_run_that_can_start
 #[test]
 fn mistakes_are_refused_before_any_work() {
     let sandbox = noisy();
-    let mistakes: [(&str, &[&str]); 8] = [
+    let mistakes: [(&str, &[&str]); 7] = [
         ("time.stpes=3", &["did you mean `steps`"]),
-        ("time.cfl=0.5", &["no CFL condition"]),
         ("time.end=1e300", &["limit of 1e15 steps"]),
         ("output.every_steps=0", &["every_steps"]),
         ("output.fields=['uu']", &["no field `uu`"]),
@@ -104,6 +112,7 @@ fn mistakes_are_refused_before_any_work() {
         sandbox.sim(&run_noisy("out", &[mistake], &[])).exits(2, phrases);
         sandbox.sim(&["check", "noisy.toml", "--backend", "reference", "--set", mistake]).exits(2, phrases);
     }
+    sandbox.sim(&["run", &config("phasefield_42"), "--set", "time.cfl=0.5"]).exits(2, &["time.dt"]);
     sandbox.sim(&run_noisy("out", &[], &["--ranks", "2x1"])).exits(2, &["2 parts", "1 rank"]);
     sandbox.sim(&run_noisy("noisy.toml/out", &[], &[])).exits(2, &["noisy.toml/out"]);
     assert_eq!(sandbox.list("."), ["noisy.toml"]);
@@ -112,7 +121,10 @@ fn mistakes_are_refused_before_any_work() {
 #[test]
 fn check_foretells_the_output() -> Result {
     let sandbox = Sandbox::new();
-    let (path, options) = (config("phasefield_42"), setting(&["grid.cells=[9,8,40]", "time.steps=5", "output.every_steps=2"], &["--backend", "reference"]));
+    let (path, options) = (
+        config("phasefield_42"),
+        setting(&["grid.cells=[9,8,40]", "time.steps=5", "output.every_steps=2"], &["--backend", "reference"]),
+    );
     let plan = sandbox.sim(&[&["check", &path, "--json"], &options[..]].concat()).succeeds().json();
     assert!(sandbox.list(".").is_empty());
     let output = sandbox.run(&path, "out", &options);

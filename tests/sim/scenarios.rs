@@ -18,7 +18,9 @@ fn grid_scenarios() -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in fs::read_dir(checkout("configs"))? {
         let path = entry?.path();
-        if path.extension().is_some_and(|extension| extension == "toml") && fs::read_to_string(&path)?.parse::<toml::Table>()?.contains_key("grid") {
+        if path.extension().is_some_and(|extension| extension == "toml")
+            && fs::read_to_string(&path)?.parse::<toml::Table>()?.contains_key("grid")
+        {
             paths.push(path);
         }
     }
@@ -30,10 +32,12 @@ fn grid_scenarios() -> Result<Vec<PathBuf>> {
 fn shrinking(path: &Path) -> Result<Vec<String>> {
     let program = Scenario::load(path, &[])?.program();
     let (grid, axes) = (program.grid(), 0..program.grid().dimensions());
-    let upper: Vec<_> = axes.clone().map(|axis| grid.lower()[axis] + grid.cells()[axis] as f64 * grid.spacing()[axis]).collect();
+    let upper: Vec<_> =
+        axes.clone().map(|axis| grid.lower()[axis] + grid.cells()[axis] as f64 * grid.spacing()[axis]).collect();
     let mut refusal = None;
     for factor in [1, 3, 9] {
-        let cells: Vec<_> = axes.clone().map(|axis| grid.cells()[axis].min(factor * SMALL_GRIDS[axes.len() - 1][axis])).collect();
+        let cells: Vec<_> =
+            axes.clone().map(|axis| grid.cells()[axis].min(factor * SMALL_GRIDS[axes.len() - 1][axis])).collect();
         let overrides = vec![format!("grid.cells={cells:?}"), format!("grid.upper={upper:?}")];
         let reference = backends().next().ok_or("no reference backend")?;
         match Scenario::load(path, &[&overrides[0], &overrides[1]]).and_then(|scenario| scenario.start(reference)) {
@@ -45,7 +49,12 @@ fn shrinking(path: &Path) -> Result<Vec<String>> {
 }
 
 /// The bits of each field and diagnostic after a few steps.
-fn bits(path: &Path, overrides: &[&str], backend: &dyn Backend, placement: Option<Placement>) -> sim::Result<Vec<(String, Vec<u64>)>> {
+fn bits(
+    path: &Path,
+    overrides: &[&str],
+    backend: &dyn Backend,
+    placement: Option<Placement>,
+) -> sim::Result<Vec<(String, Vec<u64>)>> {
     let mut scenario = Scenario::load(path, overrides)?;
     scenario.schedule.all.placement = placement;
     let mut case = scenario.start(backend)?;
@@ -60,20 +69,28 @@ fn bits(path: &Path, overrides: &[&str], backend: &dyn Backend, placement: Optio
 /// Compares with `reference` those of the six pairs of a precision and a placement that are `chosen` by the backend's
 /// name, the scenario's number and the pair's.
 fn assert_same_bits(chosen: impl Fn(&str, usize, usize) -> bool) -> Result {
-    let pools = THREADS.map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("a few threads"));
+    let pools =
+        THREADS.map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("a few threads"));
     let reference = backends().next().ok_or("no reference backend")?;
     for (number, path) in grid_scenarios()?.iter().enumerate() {
         let shrinking = shrinking(path)?;
         for (parity, precision) in PRECISIONS.into_iter().enumerate() {
             let overrides = [&shrinking[0], &shrinking[1], precision];
-            let expected = bits(path, &overrides, reference, None).map_err(|error| format!("{}: {error}", path.display()))?;
+            let expected =
+                bits(path, &overrides, reference, None).map_err(|error| format!("{}: {error}", path.display()))?;
             let pairs = || (parity..6).step_by(2);
             for (backend, pair) in backends().skip(1).flat_map(|backend| pairs().map(move |pair| (backend, pair))) {
-                let (placement, pools) = (Placement::ALL[pair % 3], if backend.device().is_some() { &pools[..1] } else { &pools });
+                let (placement, pools) =
+                    (Placement::ALL[pair % 3], if backend.device().is_some() { &pools[..1] } else { &pools });
                 for pool in pools.iter().filter(|_| chosen(backend.name(), number, pair)) {
                     let found = pool.install(|| bits(path, &overrides, backend, Some(placement)))?;
-                    let differing: Vec<_> = found.iter().zip(&expected).filter(|(a, b)| a != b).map(|(a, _)| &a.0).collect();
-                    let how = format!("{precision}, {}, {placement:?}, {} threads", backend.name(), pool.current_num_threads());
+                    let differing: Vec<_> =
+                        found.iter().zip(&expected).filter(|(a, b)| a != b).map(|(a, _)| &a.0).collect();
+                    let how = format!(
+                        "{precision}, {}, {placement:?}, {} threads",
+                        backend.name(),
+                        pool.current_num_threads()
+                    );
                     assert!(differing.is_empty(), "{} ({how}) differs in {differing:?}", path.display());
                 }
             }

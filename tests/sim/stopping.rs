@@ -12,7 +12,9 @@ const ENDLESS: &str = "time.steps=1e12";
 /// Starts or resumes an endless run in `out`, and waits until it has written the frame with this number.
 fn running(sandbox: &Sandbox, frame: usize) -> Running {
     let mut run = sandbox.start(&run_noisy("out", &[ENDLESS], &["--resume", "--json"]));
-    run.wait_until(|| sandbox.path(&format!("out/frames/{frame:06}.r0.h5")).exists() && sandbox.path("out/live.h5").exists());
+    run.wait_until(|| {
+        sandbox.path(&format!("out/frames/{frame:06}.r0.h5")).exists() && sandbox.path("out/live.h5").exists()
+    });
     run
 }
 
@@ -81,8 +83,15 @@ fn a_kill_while_packing_loses_nothing() {
 #[test]
 fn checkpoints_come_by_the_wall_clock_when_frames_are_rare() {
     let (sandbox, rare) = (noisy(), ["output.every_steps=1e9", "output.diagnostics_every_steps=3"]);
-    let mut run = sandbox.start(&run_noisy("out", &[rare[0], rare[1], ENDLESS, "output.checkpoint_minutes=0.001"], &[]));
-    let newest = || sandbox.list("out/frames").iter().filter_map(|name| name.strip_prefix("checkpoint-")?.strip_suffix(".r0.h5")?.parse().ok()).max();
+    let mut run =
+        sandbox.start(&run_noisy("out", &[rare[0], rare[1], ENDLESS, "output.checkpoint_minutes=0.001"], &[]));
+    let newest = || {
+        sandbox
+            .list("out/frames")
+            .iter()
+            .filter_map(|name| name.strip_prefix("checkpoint-")?.strip_suffix(".r0.h5")?.parse().ok())
+            .max()
+    };
     run.wait_until(|| newest().is_some());
     run.signal("KILL");
     let saved: u64 = newest().unwrap_or(0);

@@ -24,12 +24,17 @@ impl Draft {
     /// Gives the file its name once its content is on the disk.
     pub fn publish(self) -> Result<()> {
         File::open(&self.path).and_then(|file| file.sync_all()).writing(&self.target)?;
-        fs::rename(&self.path, &self.target).writing(&self.target)?;
+        self.rename()?;
         // This makes the new name outlast a power cut. Not every file system can sync a folder.
         if let Some(Ok(folder)) = self.target.parent().map(File::open) {
             let _ = folder.sync_all();
         }
         Ok(())
+    }
+
+    /// Gives the file its name at once. It outlasts its process, but for the next seconds not its machine.
+    pub fn rename(&self) -> Result<()> {
+        fs::rename(&self.path, &self.target).writing(&self.target)
     }
 }
 

@@ -47,11 +47,11 @@ impl<'a> PartWriter<'a> {
         datasets.iter().zip(coordinates).try_for_each(|(name, values)| self.file.write(name, &shape, values))
     }
 
-    /// Seals the file and gives it its name.
-    pub fn finish(self) -> Result<()> {
+    /// Seals the file and gives it its name, if it is to `sync` only once it is on the disk.
+    pub fn finish(self, sync: bool) -> Result<()> {
         let draft = self.file.close()?;
         seal(&draft.path).writing(&draft.target)?;
-        draft.publish()
+        if sync { draft.publish() } else { draft.rename() }
     }
 }
 

@@ -36,7 +36,8 @@ pub fn noisy() -> Sandbox {
 
 /// The arguments that run `noisy.toml` into `out`, on the backend that needs no compiling.
 pub fn run_noisy<'a>(out: &'a str, overrides: &[&'a str], options: &[&'a str]) -> Vec<&'a str> {
-    [&["run", "noisy.toml", "--out", out, "--backend", "reference", "--threads", "1"], &setting(overrides, options)[..]].concat()
+    [&["run", "noisy.toml", "--out", out, "--backend", "reference", "--threads", "1"], &setting(overrides, options)[..]]
+        .concat()
 }
 
 /// A config and its overrides.

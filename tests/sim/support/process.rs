@@ -40,7 +40,12 @@ impl Sandbox {
 
     /// Runs `sim` under a limit such as `-n 1024`.
     pub fn limited(&self, limit: &str, arguments: &[&str]) -> Finished {
-        Finished::of(self.command("sh").args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh"]).arg(binary()).args(arguments))
+        Finished::of(
+            self.command("sh")
+                .args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh"])
+                .arg(binary())
+                .args(arguments),
+        )
     }
 
     /// The sorted names in a folder.
