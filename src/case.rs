@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ndarray::{ArrayD, IxDyn};
-use sim_core::{Param, Real, Region, Simulation};
+use sim_core::{Param, Precision, Real, Region, Simulation};
 use sim_models::{Dataset, Model};
 use sim_store::{FieldFile, Layout, Moment, Restart};
 
@@ -124,6 +124,30 @@ impl Case {
             None => Ok(()),
             Some(fault) => Err(Error::Usage(format!("in the first state, {} in cell {:?}", fault.problem, fault.cell))),
         }
+    }
+
+    /// Does some work that takes steps, and then goes back to the present state, as a restart would.
+    pub(crate) fn keeping_state<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        match self.simulation.program().precision() {
+            Precision::F32 => self.keeping_state_as::<f32, R>(work),
+            Precision::F64 => self.keeping_state_as::<f64, R>(work),
+        }
+    }
+
+    fn keeping_state_as<T: Real, R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        let (clock, offset, dt) = (self.clock.clone(), self.model.window_offset(), self.simulation.get(Param::DT));
+        let state = self.datasets.iter().filter(|dataset| dataset.is_state);
+        let mut state: Vec<_> = state.map(|dataset| (dataset.clone(), Vec::<T>::new())).collect();
+        state.iter_mut().try_for_each(|(dataset, values)| self.read(&dataset.name, values))?;
+        let outcome = work(self)?;
+        for (dataset, values) in state {
+            self.simulation.write(dataset.field, dataset.component, self.simulation.grid().part(), &values)?;
+        }
+        self.clock = clock;
+        self.model.set_window_offset(offset.unwrap_or(0));
+        self.simulation.set(Param::DT, dt);
+        self.set_time();
+        self.begin().map(|()| outcome)
     }
 
     /// Chooses the next step.

@@ -31,6 +31,12 @@ enum Command {
     Run(commands::run::Args),
     /// Validate a scenario, and print the memory, time step and output size that it needs
     Check(commands::check::Args),
+    /// Time each kernel and the whole step of a scenario
+    Bench(commands::bench::Args),
+    /// Sweep a GPU's block size into a CSV file
+    Blocks(commands::blocks::Args),
+    /// List the backends and their devices, and why any is unavailable
+    Devices,
     /// Run every combination of some values, and gather the final diagnostics in a CSV file
     Sweep(commands::sweep::Args),
     /// Write a shipped scenario as a starting point, or list them
@@ -55,6 +61,9 @@ impl Command {
             // The other commands are one process's work.
             _ if !context.ranks.is_first() => Ok(()),
             Self::Check(args) => args.execute(context),
+            Self::Bench(args) => args.execute(context),
+            Self::Blocks(args) => args.execute(context),
+            Self::Devices => commands::devices::execute(context),
             Self::New(args) => args.execute(context),
             Self::Inspect(args) => args.execute(context),
             Self::Compare(args) => args.execute(context),

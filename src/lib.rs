@@ -13,8 +13,10 @@ mod error;
 mod ranks;
 mod run;
 mod scenario;
+mod schedule;
 mod sections;
 mod system;
+mod tuning;
 mod units;
 
 pub use backend::{BackendChoice, DeviceChoice};

@@ -178,15 +178,15 @@ impl Scenario {
             }
             _ => Ok(()),
         };
-        let (shown, ..) = (
+        let (shown, mut schedule, ..) = (
             sections.output.shown(&datasets),
+            crate::schedule::resolve(&sections.schedule, &model.program()),
             cfl,
             sim_store::check_field_names(&datasets).map_err(|cause| config.error_at(name, cause)),
             sim_store::check_diagnostic_names(&model.diagnostic_names())
                 .map_err(|cause| config.error_at("diagnostics", cause)),
         )
             .all()?;
-        let mut schedule = Schedule::default();
         schedule.math = setup.math;
         Ok(Self { schedule, config, schema, model, timing, sections, compression, shown, name, setup })
     }

@@ -5,6 +5,7 @@ use std::num::NonZero;
 use sim_config::{At, Error, NonNegative, Positive, Result, section};
 
 use crate::clock::{Span, Timing};
+use crate::schedule::{ByKernel, Choices};
 
 /// Beyond this many, a step no longer changes the time in f64.
 const MAX_STEPS: f64 = 1e15;
@@ -18,6 +19,8 @@ section! {
         pub time: Time,
         /// What is written, and how often.
         pub output: Output = {},
+        /// How kernels run. It never changes a result.
+        pub schedule: (Choices, ByKernel) = {},
     }
 }
 
@@ -63,7 +66,7 @@ section! {
 
 impl Sections {
     pub fn timing(&self) -> Result<Timing> {
-        let Self { time, output } = self;
+        let Self { time, output, .. } = self;
         let dt = time.dt.as_ref().map(|dt| dt.0);
         let end = time.end.as_ref().map_or(Span::Steps(time.steps.unwrap_or(0)), |end| Span::Time(end.0));
         let length = time.end.as_ref().map(|end| end.0).or(time.steps.and(dt));

@@ -33,8 +33,7 @@ pub(crate) fn varying<T>(
 
 /// The placements, the backend's own choice among them, and the orderings: what every backend varies.
 pub(crate) fn common_candidates() -> Vec<Vec<KernelSchedule>> {
-    vec![
-        varying(Placement::ALL, |choices| &mut choices.placement),
-        varying([true, false], |choices| &mut choices.ordering),
-    ]
+    let placements =
+        [vec![KernelSchedule::default()], varying(Placement::ALL, |choices| &mut choices.placement)].concat();
+    vec![placements, varying([true, false], |choices| &mut choices.ordering)]
 }

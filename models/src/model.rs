@@ -89,6 +89,12 @@ pub trait Model {
         Ok(Vec::new())
     }
 
+    /// If a step is one call of an operator that is benchmarked by its output, the numbers that it gives for each cell.
+    #[doc(hidden)]
+    fn operator_outputs(&self) -> Option<usize> {
+        None
+    }
+
     /// How many cells the grid has moved along its last axis, if it has a moving window.
     fn window_offset(&self) -> Option<u64> {
         None

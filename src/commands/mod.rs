@@ -1,8 +1,11 @@
 //! The commands, and the options that several of them share.
 
 mod arrays;
+pub(crate) mod bench;
+pub(crate) mod blocks;
 pub(crate) mod check;
 pub(crate) mod compare;
+pub(crate) mod devices;
 pub(crate) mod inspect;
 pub(crate) mod new;
 pub(crate) mod pack;
@@ -16,7 +19,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use sim_config::Config;
-use sim_core::Backend;
+use sim_core::{Backend, Placement, Schedule};
 use sim_models::Registry;
 
 use crate::ranks::Ranks;
@@ -66,6 +69,26 @@ impl ConfigArgs {
     pub fn default_folder(&self) -> PathBuf {
         let name = self.path.file_stem().filter(|name| *name != "." && *name != "..");
         Path::new("out").join(name.unwrap_or("run".as_ref()))
+    }
+}
+
+/// How kernels run.
+#[derive(clap::Args)]
+pub(crate) struct ScheduleArgs {
+    /// Where face fluxes and the like live, in every kernel [default: as the config's schedule table or the backend says]
+    #[arg(long, value_name = "PLACEMENT", value_parser = Placement::ALL.map(Placement::name), ignore_case = true)]
+    schedule: Option<String>,
+    /// Time each kernel's schedules on the real state first, and remember the fastest for later runs
+    #[arg(long)]
+    pub tune: bool,
+}
+
+impl ScheduleArgs {
+    pub fn force(&self, schedule: &mut Schedule) {
+        let Some(name) = &self.schedule else { return };
+        schedule.all.placement =
+            Placement::ALL.into_iter().find(|placement| name.eq_ignore_ascii_case(placement.name()));
+        schedule.kernels.values_mut().for_each(|choices| choices.placement = None);
     }
 }
 

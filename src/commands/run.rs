@@ -6,10 +6,10 @@ use std::time::Duration;
 use sim_config::Config;
 use sim_core::Backend;
 
-use super::{BackendArgs, ConfigArgs, Context};
+use super::{BackendArgs, ConfigArgs, Context, ScheduleArgs};
 use crate::ranks::split;
 use crate::run::{Earlier, Report, Run};
-use crate::{Result, Scenario, units};
+use crate::{Result, Scenario, tuning, units};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -27,6 +27,8 @@ pub(crate) struct Options {
     pub out: Option<PathBuf>,
     #[command(flatten)]
     pub backend: BackendArgs,
+    #[command(flatten)]
+    schedule: ScheduleArgs,
     /// Continue from the newest saved state, also to a later end; start afresh if there is none
     #[arg(long)]
     pub resume: bool,
@@ -70,12 +72,15 @@ impl Options {
     pub fn run(
         &self,
         context: &Context,
-        scenario: Scenario,
+        mut scenario: Scenario,
         backend: &dyn Backend,
         folder: &Path,
         earlier: Earlier,
     ) -> Result<Report> {
         let deadline = self.max_wall_time.and_then(|limit| context.began.checked_add(limit));
-        Run { folder, earlier, backend, ranks: context.ranks, deadline }.execute(scenario)
+        self.schedule.force(&mut scenario.schedule);
+        let tune = self.schedule.tune.then(|| scenario.schedule.clone());
+        scenario.schedule = tuning::with_winners(&scenario.schedule, backend, &scenario.program());
+        Run { folder, earlier, backend, ranks: context.ranks, deadline, tune }.execute(scenario)
     }
 }

@@ -14,7 +14,7 @@ mod writer;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use sim_core::{Backend, Precision, Real};
+use sim_core::{Backend, Precision, Real, Schedule};
 use sim_store::{Folder, History, LIVE_FILE, Layout, Number, RUN_FILE, Recorder, Restart};
 
 pub(crate) use self::needs::Needs;
@@ -22,6 +22,7 @@ pub(crate) use self::report::Report;
 use self::time_loop::{Deadlines, Ending, Stop, TimeLoop};
 use self::writer::{Destination, Writer};
 use crate::ranks::Ranks;
+use crate::tuning::{self, Effort};
 use crate::{Case, Error, Result, Scenario, system, units};
 
 /// What to do with an earlier output in the folder.
@@ -52,6 +53,8 @@ pub(crate) struct Run<'a> {
     pub ranks: &'a Ranks,
     /// When to save and stop, finished or not.
     pub deadline: Option<Instant>,
+    /// If the kernels are to be tuned first, the choices that the user has made.
+    pub tune: Option<Schedule>,
 }
 
 impl Run<'_> {
@@ -75,6 +78,9 @@ impl Run<'_> {
         let (compression, minutes) = (scenario.compression, scenario.sections.output.checkpoint_minutes.0);
         let mut case =
             scenario.start_with(self.backend, self.ranks, restart.as_ref().map(|restart| (restart, &layout)))?;
+        if let Some(forced) = &self.tune {
+            self.ranks.agree(case.keeping_state(|case| tuning::tune(case, self.backend, forced, Effort::Descent)))?;
+        }
         let first_step = case.step();
 
         let rows = self
