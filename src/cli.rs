@@ -43,6 +43,8 @@ enum Command {
     New(commands::new::Args),
     /// Describe an output: its scenario, its frames, and each field's range and mean
     Inspect(commands::inspect::Args),
+    /// Draw fields and diagnostics as a picture, or the frames as an animation
+    Plot(crate::plot::Args),
     /// Find the largest difference in each field of two outputs
     Compare(commands::compare::Args),
     /// Make run.h5 from the frames of a run that was stopped or killed
@@ -66,6 +68,7 @@ impl Command {
             Self::Devices => commands::devices::execute(context),
             Self::New(args) => args.execute(context),
             Self::Inspect(args) => args.execute(context),
+            Self::Plot(args) => args.execute(context),
             Self::Compare(args) => args.execute(context),
             Self::Pack(args) => args.execute(context),
             Self::Schema => commands::schema::execute(context),

@@ -10,6 +10,8 @@ mod clock;
 mod commands;
 mod console;
 mod error;
+mod fmm;
+mod plot;
 mod ranks;
 mod run;
 mod scenario;

@@ -12,12 +12,9 @@ pub enum Clock {
 }
 
 impl Clock {
-    /// Each clock under its name in configs and calibration files.
-    pub const NAMED: [(&str, Self); 2] = [("wall", Self::Wall), ("cpu", Self::Cpu)];
-
     /// The name in configs and calibration files.
     pub fn name(self) -> &'static str {
-        Self::NAMED[self as usize].0
+        ["wall", "cpu"][self as usize]
     }
 
     /// Does the work and says how many seconds it took.

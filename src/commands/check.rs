@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{BackendArgs, ConfigArgs, Context};
 use crate::clock::Span;
+use crate::fmm::{self, Fmm};
 use crate::ranks::split;
 use crate::run::Needs;
 use crate::units::{bytes, counted, extent, number};
@@ -23,7 +24,11 @@ pub(crate) struct Args {
 impl Args {
     pub fn execute(self, context: &Context) -> Result<()> {
         self.backend.start_threads(context.ranks)?;
-        let scenario = Scenario::new(self.config.load()?, context.registry)?;
+        let config = self.config.load()?;
+        if fmm::is_chosen(&config, context.registry)? {
+            return Fmm::new(config)?.check(context, &self.backend);
+        }
+        let scenario = Scenario::new(config, context.registry)?;
         scenario.initial_file()?;
         let (program, ranks) =
             (scenario.program(), self.ranks.map_or(context.ranks.count, |parts| parts.iter().product()));

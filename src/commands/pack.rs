@@ -40,6 +40,7 @@ impl Args {
         let history = history.ok_or_else(|| Error::Usage(format!("{name} holds no finished frame")))?;
         let frames = history.frame_count();
         let output = history.pack(self.compression)?;
+        crate::plot::leave_preview(&self.folder);
         tracing::info!("{} in {}", counted(frames, "frame"), output.display());
         context.print_json(&json!({ "frames": frames, "output": output.to_string_lossy() }))
     }

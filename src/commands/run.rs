@@ -7,6 +7,7 @@ use sim_config::Config;
 use sim_core::Backend;
 
 use super::{BackendArgs, ConfigArgs, Context, ScheduleArgs};
+use crate::fmm::{self, Fmm};
 use crate::ranks::split;
 use crate::run::{Earlier, Report, Run};
 use crate::{Result, Scenario, tuning, units};
@@ -53,7 +54,12 @@ impl Args {
             _ => Earlier::Refuse,
         };
         options.backend.start_threads(context.ranks)?;
-        let scenario = options.scenario(context, config.load()?)?;
+        let config = config.load()?;
+        if fmm::is_chosen(&config, context.registry)? {
+            let report = Fmm::new(config)?.run(context, &options.backend, &folder, earlier)?;
+            return context.print(&report.object, report.text);
+        }
+        let scenario = options.scenario(context, config)?;
         let report = options.run(context, scenario, &*options.backend.open(context.ranks)?, &folder, earlier)?;
         context.print_json(&report)?;
         report.conclude()

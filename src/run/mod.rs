@@ -171,6 +171,9 @@ impl Run<'_> {
             );
         let kept = format!("note: the frames are kept in {}; --resume finishes the work", self.folder.display());
         self.ranks.agree(written.map_err(|error| Error::from(error).remark(kept)))?;
+        if frames > 0 {
+            crate::plot::leave_preview(self.folder);
+        }
         Ok(Report { finished, frames, output: self.folder.join(if finished { RUN_FILE } else { LIVE_FILE }), ..report })
     }
 
@@ -180,7 +183,9 @@ impl Run<'_> {
             return error;
         };
         // On a full disk this fails too, and the older index stays.
-        let _ = history.write_index();
+        if history.write_index().is_ok() {
+            crate::plot::leave_preview(self.folder);
+        }
         error.remark(format_args!(
             "note: {} kept, up to step {} (t = {}); `sim pack {}` makes run.h5 of them",
             units::counted(history.frame_count(), "finished frame"),

@@ -18,7 +18,7 @@ mod region;
 mod run;
 
 pub use error::{Error, Result};
-pub use file::{Number, Reader, Writer};
+pub use file::{Number, Reader, Writer, write_whole};
 pub use input::FieldFile;
 pub use layout::{FORMAT_VERSION, Layout, Provenance};
 #[doc(hidden)]

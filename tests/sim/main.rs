@@ -4,7 +4,9 @@ mod support;
 
 mod commands;
 mod equations;
+mod fmm;
 mod mpi;
+mod plotting;
 mod readers;
 mod resuming;
 mod running;

@@ -21,11 +21,6 @@ pub enum Fit {
     Plain,
 }
 
-impl Fit {
-    /// Each fit under its name in configs.
-    pub const NAMED: [(&str, Self); 2] = [("refined", Self::Refined), ("plain", Self::Plain)];
-}
-
 /// What a constant of a stage is multiplied by.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Term {
@@ -40,13 +35,13 @@ pub enum Term {
 }
 
 impl Term {
-    /// Each term under its name in calibration files.
-    pub const NAMED: [(&str, Self); 4] = [
-        ("per_operation", Self::Operation),
-        ("per_coefficient", Self::Coefficient),
-        ("per_entry", Self::Entry),
-        ("per_box", Self::Box),
-    ];
+    /// Every term.
+    pub const ALL: [Self; 4] = [Self::Operation, Self::Coefficient, Self::Entry, Self::Box];
+
+    /// The name in calibration files.
+    pub fn name(self) -> &'static str {
+        ["per_operation", "per_coefficient", "per_entry", "per_box"][self as usize]
+    }
 }
 
 /// Seconds for each [`Term`] of each [`Stage`].

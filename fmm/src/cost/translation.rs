@@ -104,13 +104,9 @@ pub enum Translation {
 }
 
 impl Translation {
-    /// Each model under its name in configs and output files.
-    pub const NAMED: [(&str, Self); 3] =
-        [("pde_aware", Self::PdeAware), ("taylor", Self::Taylor), ("op_count", Self::OpCount)];
-
     /// The name in configs and output files.
     pub fn name(self) -> &'static str {
-        Self::NAMED[self as usize].0
+        ["pde_aware", "taylor", "op_count"][self as usize]
     }
 }
 

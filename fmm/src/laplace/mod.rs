@@ -38,7 +38,7 @@ use self::simd::{MAX_LANES, Supported};
 use self::spherical::Spherical;
 use crate::driver::{self, Solution};
 use crate::error::ensure;
-use crate::{Clock, Error, Lists, Orders, Particles};
+use crate::{BoxId, Clock, Counts, Error, List, Lists, Node, Orders, Particles};
 
 /// The highest expansion order. Rounding limits the accuracy before that.
 pub const MAX_ORDER: usize = 60;
@@ -97,6 +97,20 @@ fn direct_sum<S: Series>(sources: &[[f64; 3]], charges: &[f64], targets: &[[f64;
         direct::add::<S>(simd, std::iter::once((sources, charges)), targets, sums);
     });
     sums.into_iter().map(|sum| sum * S::KERNEL_FACTOR).collect()
+}
+
+/// About how many bytes the [`Lists`] and [`solve`] take for these counts.
+pub fn bytes_needed(counts: &Counts, orders: &Orders) -> f64 {
+    let tree = counts.tree();
+    let terms = if tree.dimensions() == 2 { Circular::terms } else { Spherical::terms };
+    let of_box = |(id, node): (BoxId, &Node)| {
+        let entries: usize = List::ALL.iter().map(|&list| counts.size(id, list)).sum();
+        // Two expansions of complex terms, and for each particle a position and two numbers.
+        entries * size_of::<BoxId>()
+            + 32 * terms(orders.at(node.level()))
+            + 40 * (node.sources().len() + node.targets().len())
+    };
+    (0..).zip(tree.nodes()).map(of_box).sum::<usize>() as f64
 }
 
 /// How many operations the solver does at once on this processor.

@@ -22,12 +22,6 @@ pub enum Criterion {
     StaticL2,
 }
 
-impl Criterion {
-    /// Each criterion under its name in configs.
-    pub const NAMED: [(&str, Self); 3] =
-        [("precise_linf", Self::PreciseLinf), ("static_linf", Self::StaticLinf), ("static_l2", Self::StaticL2)];
-}
-
 /// When two boxes are well separated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ListOptions {

@@ -22,10 +22,6 @@ pub enum Distribution {
 }
 
 impl Distribution {
-    /// Each distribution under its name in configs.
-    pub const NAMED: [(&str, Self); 4] =
-        [("normal", Self::Normal), ("uniform", Self::Uniform), ("sphere", Self::Sphere), ("plummer", Self::Plummer)];
-
     /// Draws `count` points.
     pub fn points(self, dimensions: usize, count: usize, seed: u64) -> Result<Points, Error> {
         check_dimensions(dimensions)?;
@@ -60,9 +56,9 @@ pub fn uniform_values(count: usize, lower: f64, upper: f64, seed: u64) -> Vec<f6
     draw(count, seed, |random| lower + (upper - lower) * random.uniform())
 }
 
-/// Draws `count` normally distributed numbers.
-pub fn normal_values(count: usize, mean: f64, deviation: f64, seed: u64) -> Vec<f64> {
-    draw(count, seed, |random| mean + deviation * random.normal_pair()[0])
+/// Draws `count` standard normal numbers.
+pub fn normal_values(count: usize, seed: u64) -> Vec<f64> {
+    draw(count, seed, |random| random.normal_pair()[0])
 }
 
 fn draw<T: Send>(count: usize, seed: u64, one: impl Fn(&mut Random) -> T + Sync) -> Vec<T> {

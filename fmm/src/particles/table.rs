@@ -44,7 +44,7 @@ impl Selection<'_> {
             Self::Value(_) if width == 1 => Ok(vec![0]),
             Self::Value(names) => match names.iter().find_map(|name| named(name).transpose()) {
                 Some(position) => Ok(vec![position?]),
-                None => Err(format!("there are {width} columns; say which one to take with `column`")),
+                None => Err(format!("there are {width} columns; say which one to take with `columns`")),
             },
             Self::Coordinates => match (named("x")?, named("y")?) {
                 (Some(x), Some(y)) => Ok([x, y].into_iter().chain(named("z")?).collect()),

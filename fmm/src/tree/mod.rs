@@ -27,11 +27,6 @@ pub enum Norm {
     L2,
 }
 
-impl Norm {
-    /// Each norm under its name in configs.
-    pub const NAMED: [(&str, Self); 2] = [("linf", Self::Linf), ("l2", Self::L2)];
-}
-
 /// When a box splits.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct TreeOptions {

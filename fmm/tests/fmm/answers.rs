@@ -73,7 +73,7 @@ fn a_model_of_ones_own_prices_only_what_it_says() -> Result {
 fn a_calibration_prices_every_stage_that_it_timed() -> Result {
     let (particles, options, lists) = standard_case(3, 2000, 2)?;
     let trial = |(sources, leaf_size, order)| Trial { sources, leaf_size, orders: Orders::uniform(order) };
-    for (_, fit) in Fit::NAMED {
+    for fit in [Fit::Refined, Fit::Plain] {
         let trials = [(500, 10, 3), (1000, 40, 6), (1500, 20, 4)].map(trial).into();
         let plan = Plan { trials, repeats: 1, clock: Clock::Wall, fit, translation: Translation::PdeAware };
         let calibration = plan.calibrate(&particles, options, lists, |_| {})?;

@@ -28,11 +28,11 @@ prop_compose! {
         (leaf_size, stick_out_factor) in (1..12usize, prop::sample::select(vec![0.0, 0.15, 1.0, 4.0])),
         (away, criterion, l2, threshold) in (1..=2usize, 0..3usize, any::<bool>(), 0..6usize),
     ) -> Case {
-        let criterion = Criterion::NAMED[criterion].1;
+        let criterion = [Criterion::PreciseLinf, Criterion::StaticLinf, Criterion::StaticL2][criterion];
         let extent_norm = if l2 && criterion != Criterion::StaticLinf { Norm::L2 } else { Norm::Linf };
         Case {
             dimensions,
-            distribution: Distribution::NAMED[distribution].1,
+            distribution: [Distribution::Normal, Distribution::Uniform, Distribution::Sphere, Distribution::Plummer][distribution],
             seed: seed.into(),
             sources,
             targets,

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use self::measure::{Bench, whole_step};
 use self::report::Report;
 use super::{BackendArgs, ConfigArgs, Context, ScheduleArgs};
+use crate::fmm::{self, Fmm};
 use crate::run::Needs;
 use crate::tuning::{self, Effort};
 use crate::{Error, Result, Scenario};
@@ -40,7 +41,11 @@ pub(crate) struct Args {
 impl Args {
     pub fn execute(self, context: &Context) -> Result<()> {
         self.backend.start_threads(context.ranks)?;
-        let mut scenario = Scenario::new(self.config.load()?, context.registry)?;
+        let config = self.config.load()?;
+        if fmm::is_chosen(&config, context.registry)? {
+            return Fmm::new(config)?.bench(context, &self.backend);
+        }
+        let mut scenario = Scenario::new(config, context.registry)?;
         self.schedule.force(&mut scenario.schedule);
         let (backend, forced, program) =
             (self.backend.open(context.ranks)?, scenario.schedule.clone(), scenario.program());

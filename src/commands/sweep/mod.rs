@@ -8,11 +8,12 @@ use std::path::Path;
 use serde_json::json;
 use sim_config::Config;
 use sim_core::Backend;
-use sim_store::Folder;
+use sim_store::{Folder, RUN_FILE};
 
 use self::combinations::{Combination, Variation};
 use self::results::{Outcome, Status};
 use super::{ConfigArgs, Context, run};
+use crate::fmm::{self, Fmm};
 use crate::run::Earlier;
 use crate::units::counted;
 use crate::{Error, Result, Scenario};
@@ -28,6 +29,12 @@ pub(crate) struct Args {
     vary: Vec<Variation>,
     #[command(flatten)]
     options: run::Options,
+}
+
+/// One combination's checked config.
+enum Job {
+    Grid(Box<Scenario>),
+    Fmm(Box<Fmm>),
 }
 
 impl Args {
@@ -70,9 +77,13 @@ impl Args {
         signal.and(conclude(context, &table, &outcomes))
     }
 
-    fn scenario(&self, context: &Context, combination: &Combination) -> Result<Scenario> {
+    fn job(&self, context: &Context, combination: &Combination) -> Result<Job> {
         let overrides = [self.config.overrides.clone(), combination.overrides()].concat();
-        self.options.scenario(context, Config::load(&self.config.path, &overrides)?)
+        let config = Config::load(&self.config.path, &overrides)?;
+        if fmm::is_chosen(&config, context.registry)? {
+            return Ok(Job::Fmm(Box::new(Fmm::new(config)?)));
+        }
+        Ok(Job::Grid(Box::new(self.options.scenario(context, config)?)))
     }
 
     /// A misspelt key is one mistake, and not a failure of every run.
@@ -80,7 +91,7 @@ impl Args {
         const TRIED: usize = 1000;
         let check = |combination| {
             tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), || {
-                self.scenario(context, combination).map(drop)
+                self.job(context, combination).map(drop)
             })
         };
         let mut checks = combinations.iter().step_by(combinations.len().div_ceil(TRIED)).map(check);
@@ -97,7 +108,14 @@ impl Args {
         folder: &Path,
     ) -> Result<Option<Vec<(String, f64)>>> {
         let earlier = if self.options.force { Earlier::Replace } else { Earlier::Resume };
-        let report = self.options.run(context, self.scenario(context, combination)?, backend, folder, earlier)?;
+        let scenario = match self.job(context, combination)? {
+            Job::Grid(scenario) => *scenario,
+            Job::Fmm(fmm) => {
+                fmm.run(context, &self.options.backend, folder, earlier)?;
+                return Ok(Some(fmm::output::figures(&folder.join(RUN_FILE))?));
+            }
+        };
+        let report = self.options.run(context, scenario, backend, folder, earlier)?;
         report.conclude()?;
         let last_row = || if context.ranks.is_first() { results::last_row(&report.output) } else { Ok(Vec::new()) };
         report.finished.then(last_row).transpose()

@@ -44,6 +44,14 @@ impl Drop for Draft {
     }
 }
 
+/// Writes a file that appears whole or not at all.
+#[doc(hidden)]
+pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
+    let draft = Draft::of(path);
+    fs::write(&draft.path, content).writing(path)?;
+    draft.publish()
+}
+
 pub fn remove_if_present(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),

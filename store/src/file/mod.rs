@@ -7,6 +7,7 @@ mod writer;
 
 use std::ops::Range;
 
+pub use draft::write_whole;
 pub(crate) use draft::{DRAFT_SUFFIX, Draft, remove_if_present};
 pub use reader::Reader;
 pub use writer::Writer;

@@ -1,0 +1,41 @@
+//! How much memory and disk a problem takes, before its tree is known.
+
+use super::input::Size;
+use crate::{Error, Result, system, units};
+
+/// A position, a radius or charge, and the sort key and row of the tree.
+const BYTES_PER_POINT: f64 = 44.0;
+/// A node, its hull, its counts and its costs.
+const BYTES_PER_BOX: f64 = 400.0;
+/// The 27 or so datasets of a box.
+const FILE_BYTES_PER_BOX: f64 = 220.0;
+
+/// Leaves are about a quarter full in 3D and nearly half in 2D. An automatic leaf size is rarely below 30.
+fn boxes(size: Size, leaf_size: Option<usize>) -> f64 {
+    let per_leaf_size = if size.dimensions == 2 { 2.9 } else { 3.5 };
+    1.0 + size.points() as f64 * (per_leaf_size / leaf_size.unwrap_or(30) as f64).min(1.8)
+}
+
+/// The memory of the cost model.
+pub(super) fn estimate(size: Size, leaf_size: Option<usize>) -> f64 {
+    BYTES_PER_POINT * size.points() as f64 + BYTES_PER_BOX * boxes(size, leaf_size)
+}
+
+/// The size of `run.h5` without the datasets that have a row for each particle.
+pub(super) fn estimate_file(size: Size, leaf_size: Option<usize>) -> f64 {
+    FILE_BYTES_PER_BOX * boxes(size, leaf_size)
+}
+
+/// Refuses work that would only be killed for want of memory.
+pub(super) fn require(bytes: f64, work: &str) -> Result<()> {
+    let free = system::available_memory().into_iter().chain(system::available_address_space()).min();
+    match free.filter(|&free| bytes > free as f64) {
+        None => Ok(()),
+        Some(free) => Err(Error::Usage(format!(
+            "{work} needs about {} of memory, but {} is free\n  \
+             help: take fewer particles, or a larger fmm.max_particles_in_box",
+            units::bytes(bytes),
+            units::bytes(free as f64)
+        ))),
+    }
+}

@@ -1,0 +1,122 @@
+//! Figures of a grid model's frames.
+
+use sim_store::Output;
+
+use super::axes::{Interval, Legend};
+use super::charts::{Lines, Series};
+use super::colors::{Color, ColorMap, ColorScale, WHITE};
+use super::figure::{Figure, Panel};
+use super::image::{Image, Key};
+use super::plane::Plane;
+use super::subjects::Subject;
+use crate::Result;
+use crate::units::number;
+
+/// What is drawn of each frame.
+pub(super) struct Scene<'a> {
+    pub output: &'a Output,
+    pub planes: Vec<Plane<'a>>,
+    pub fields: Vec<Subject>,
+    pub diagnostics: Vec<Lines>,
+    pub map: Option<ColorMap>,
+    /// Replaces the range of every field.
+    pub range: Option<Interval>,
+    /// What the values of each field span in all frames of an animation; empty for a single picture.
+    pub spans: Vec<Interval>,
+}
+
+impl Scene<'_> {
+    /// Gives the fields one scale for all these frames.
+    pub fn hold_scales(&mut self, frames: &[usize]) -> Result<()> {
+        self.spans = vec![Interval::EMPTY; self.fields.len()];
+        let is_scaled = |subject: &Subject| self.range.is_none() && !subject.is_mixture;
+        for (subject, span) in self.fields.iter().zip(&mut self.spans).filter(|(subject, _)| is_scaled(subject)) {
+            for (plane, &frame) in self.planes.iter().flat_map(|plane| frames.iter().map(move |frame| (plane, frame))) {
+                *span = span.union(plane.read(&subject.members[0].dataset, frame)?.1);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn figure(&self, frame: usize) -> Result<Figure> {
+        let mut panels: Vec<Box<dyn Panel>> = Vec::new();
+        for plane in &self.planes {
+            for (index, subject) in self.fields.iter().enumerate() {
+                let span = self.spans.get(index).copied().unwrap_or(Interval::EMPTY);
+                panels.push(match self.output.layout().grid.dimensions() {
+                    1 => Box::new(self.profile(plane, subject, frame, span)?),
+                    _ => Box::new(self.image(plane, subject, frame, span)?),
+                });
+            }
+        }
+        let (times, model) = (self.output.times(), &self.output.layout().provenance.model);
+        let cursor =
+            (!self.fields.is_empty() && (!self.spans.is_empty() || frame + 1 < times.len())).then(|| times[frame]);
+        panels
+            .extend(self.diagnostics.iter().map(|lines| Box::new(Lines { cursor, ..lines.clone() }) as Box<dyn Panel>));
+        let moment = format!(",  t = {},  step {}", number(times[frame]), self.output.steps()[frame]);
+        Ok(Figure { heading: format!("{model}{}", if self.fields.is_empty() { "" } else { &moment }), panels })
+    }
+
+    fn profile(&self, plane: &Plane, subject: &Subject, frame: usize, span: Interval) -> Result<Lines> {
+        let series = series(subject, |dataset| Ok(plane.read(dataset, frame)?.0))?;
+        let span = if subject.is_mixture { Interval { low: 0.0, high: 1.0 } } else { span.union(span_of(&series)) };
+        Ok(Lines {
+            title: subject.name.clone(),
+            axis_name: "x".into(),
+            positions: plane.positions(frame)?,
+            range: self.range.unwrap_or(span.padded()),
+            series,
+            cursor: None,
+        })
+    }
+
+    fn image(&self, plane: &Plane, subject: &Subject, frame: usize, span: Interval) -> Result<Image> {
+        let (colors, key) = if subject.is_mixture {
+            let entries = subject.members.iter().map(|member| (member.label.clone(), member.area_color()));
+            (mixture(plane, subject, frame)?, Key::Legend(Legend(entries.collect())))
+        } else {
+            let (values, range) = plane.read(&subject.members[0].dataset, frame)?;
+            let scale = ColorScale::new(span.union(range), self.map, self.range);
+            (scale.paint(&values), Key::Scale(scale))
+        };
+        let title = plane.place(frame).map_or(subject.name.clone(), |place| format!("{} at {place}", subject.name));
+        Ok(Image { title, axis_names: plane.axis_names(), mesh: plane.mesh(frame)?, cells: plane.cells(), colors, key })
+    }
+}
+
+/// Some diagnostics over time.
+pub(super) fn history(output: &Output, subject: &Subject) -> Result<Lines> {
+    let series = series(subject, |dataset| Ok(output.diagnostic(dataset)?))?;
+    Ok(Lines {
+        title: subject.name.clone(),
+        axis_name: "t".into(),
+        positions: output.diagnostic("time")?,
+        range: span_of(&series).padded(),
+        series,
+        cursor: None,
+    })
+}
+
+fn series(subject: &Subject, read: impl Fn(&str) -> Result<Vec<f64>>) -> Result<Vec<Series>> {
+    let members = subject.members.iter();
+    members
+        .map(|member| Ok(Series { name: member.label.clone(), color: member.color, values: read(&member.dataset)? }))
+        .collect()
+}
+
+fn span_of(series: &[Series]) -> Interval {
+    Interval::around(series.iter().flat_map(|series| series.values.iter().copied()))
+}
+
+/// Each cell in the colours of its phases. Phases that were not written leave it white.
+fn mixture(plane: &Plane, subject: &Subject, frame: usize) -> Result<Vec<Color>> {
+    let mut mixed = vec![WHITE.map(f32::from); plane.cells().iter().product()];
+    for member in &subject.members {
+        let tint = member.area_color().map(|channel| f32::from(channel) - 255.0);
+        for (mixed, share) in mixed.iter_mut().zip(plane.read(&member.dataset, frame)?.0) {
+            (0..3).for_each(|channel| mixed[channel] += share as f32 * tint[channel]);
+        }
+    }
+    Ok(mixed.into_iter().map(|color| color.map(|channel| (channel + 0.5) as u8)).collect())
+}

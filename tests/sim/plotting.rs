@@ -1,0 +1,167 @@
+//! `sim plot` and previews, checked by the colours in the pictures.
+
+use std::fs::File;
+use std::io::BufReader;
+
+use crate::support::{Result, Sandbox, config};
+
+type Color = [u8; 3];
+
+/// The ends of viridis, and the first colours of lines and phases.
+const LOWEST: Color = [68, 1, 84];
+const HIGHEST: Color = [253, 231, 37];
+const BLUE: Color = [0, 114, 178];
+const ORANGE: Color = [230, 159, 0];
+
+struct Picture {
+    width: usize,
+    pixels: Vec<Color>,
+    frames: u32,
+}
+
+impl Picture {
+    fn open(sandbox: &Sandbox, name: &str) -> Result<Self> {
+        let mut reader = png::Decoder::new(BufReader::new(File::open(sandbox.path(name))?)).read_info()?;
+        let mut bytes = vec![0; reader.output_buffer_size().ok_or("too large")?];
+        let width = reader.next_frame(&mut bytes)?.width as usize;
+        let frames = reader.info().animation_control.map_or(1, |animation| animation.num_frames);
+        Ok(Self { width, pixels: bytes.as_chunks().0.into(), frames })
+    }
+
+    fn plot(sandbox: &Sandbox, options: &[&str]) -> Result<Self> {
+        sandbox.sim(&[&["plot", "out", "--out", "picture.png"], options].concat()).succeeds();
+        Self::open(sandbox, "picture.png")
+    }
+
+    /// How many pixels have a colour, and their centre from the left and from the top.
+    fn patch(&self, color: Color) -> (f64, [f64; 2]) {
+        let is_close = |index: &usize| (0..3).all(|channel| self.pixels[*index][channel].abs_diff(color[channel]) <= 2);
+        let found: Vec<_> = (0..self.pixels.len()).filter(is_close).collect();
+        let sums = [
+            found.iter().map(|index| index % self.width).sum::<usize>(),
+            found.iter().map(|index| index / self.width).sum(),
+        ];
+        (found.len() as f64, sums.map(|sum| sum as f64 / found.len() as f64))
+    }
+
+    /// The share of the highest colour among the two ends of the colour map.
+    fn high_share(&self) -> f64 {
+        self.patch(HIGHEST).0 / (self.patch(HIGHEST).0 + self.patch(LOWEST).0)
+    }
+}
+
+/// Runs a field that rises by 1 in a unit of time on the unit interval, square or cube.
+fn run(cells: &[usize], initial: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let boundary =
+        ["x", "y", "z"][..cells.len()].iter().map(|axis| format!("boundary.{axis} = 'no_flux'\n")).collect::<String>();
+    let upper = vec![1; cells.len()];
+    let scenario = format!(
+        "model = 'equations'\ngrid = {{ cells = {cells:?}, upper = {upper:?} }}\n{boundary}time = {{ dt = 0.25, steps = 4 }}\n\
+         output.every_steps = 1\nequations.u = '1'\ninitial.u = '{initial}'\ndiagnostics.total = 'integral(u)'"
+    );
+    sandbox.write("case.toml", scenario);
+    sandbox.sim(&["run", "case.toml", "--out", "out", "--backend", "reference"]).succeeds();
+    sandbox
+}
+
+#[test]
+fn an_image_has_x_to_the_right_and_y_up_at_any_resolution() -> Result {
+    // The second grid has more cells along x than the picture has pixels, and than are kept in memory.
+    for cells in [[8, 6], [4100, 6]] {
+        let sandbox = run(&cells, "if(x > 0.75 and y > 0.5, 1, 0)");
+        for picture in [Picture::plot(&sandbox, &["--field", "u"])?, Picture::open(&sandbox, "out/preview.png")?] {
+            let (high, low) = (picture.patch(HIGHEST).1, picture.patch(LOWEST).1);
+            assert!(high[0] > low[0] + 100.0 && high[1] < low[1] - 50.0, "{high:?} and {low:?}");
+            assert!((picture.high_share() - 0.125).abs() < 0.005, "{}", picture.high_share());
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_slice_shows_the_layer_that_was_asked_for() -> Result {
+    let sandbox = run(&[4, 8, 10], "if(x < 0.25 or y > 0.75 or z < 0.2, 1, 0)");
+    let share = |slice| -> Result<f64> {
+        Ok(Picture::plot(&sandbox, &["--field", "u", "--frame", "0", "--range", "0,1", "--slice", slice])?.high_share())
+    };
+    for (slice, expected) in [("x", 0.4), ("y", 0.4), ("z", 0.4375), ("z=0.15", 1.0), ("Y=1", 1.0), ("x=0", 1.0)] {
+        assert!((share(slice)? - expected).abs() < 0.005, "{slice}: {}", share(slice)?);
+    }
+    sandbox.sim(&["plot", "out", "--slice", "z=2"]).exits(2, &["spans 0 to 1"]);
+    Ok(())
+}
+
+#[test]
+fn lines_rise_with_their_values_and_keep_a_spike_of_one_cell() -> Result {
+    let sandbox = run(&[50_000], "if(abs(x - 0.50001) < 1e-5, 1, 0)");
+    let height = |options: &[&str]| -> Result<f64> {
+        Ok(Picture::plot(&sandbox, &[&["--field", "u", "--range", "-1,3"], options].concat())?.patch(BLUE).1[1])
+    };
+    let (first, middle, last) = (height(&["--frame", "0"])?, height(&["--time", "0.55"])?, height(&[])?);
+    assert!(first > last + 50.0 && (middle - 0.5 * (first + last)).abs() < 3.0, "{first} {middle} {last}");
+
+    let picture = Picture::plot(&sandbox, &["--field", "u"])?;
+    let rows_with_ink = picture.pixels.chunks(picture.width).filter(|row| row.contains(&BLUE)).count();
+    assert!(rows_with_ink > 250, "{rows_with_ink}");
+    assert!(Picture::plot(&sandbox, &["--diagnostics", "total"])?.patch(BLUE).0 > 300.0);
+    Ok(())
+}
+
+#[test]
+fn an_animation_has_every_frame_on_one_scale() -> Result {
+    let sandbox = run(&[4, 4], "0");
+    let animation = Picture::plot(&sandbox, &["--animate", "--width", "400"])?;
+    assert_eq!((animation.frames, animation.width), (5, 400));
+    // On a scale of its own the first frame, which is constant, would take the middle colour.
+    assert!(animation.patch(LOWEST).0 > 40_000.0);
+
+    sandbox.sim(&["plot", "out", "--every", "3", "--width", "400"]).succeeds();
+    let frames = gif::DecodeOptions::new().read_info(File::open(sandbox.path("out/plot.gif"))?)?.into_iter();
+    assert_eq!(frames.collect::<std::result::Result<Vec<_>, _>>()?.len(), 3);
+    Ok(())
+}
+
+#[test]
+fn phases_and_fmm_stages_get_their_colours() -> Result {
+    let sandbox = Sandbox::new();
+    sandbox
+        .sim(&[
+            "run",
+            &config("phasefield_lamellae"),
+            "--out",
+            "out",
+            "--backend",
+            "reference",
+            "--set",
+            "time.steps=1",
+        ])
+        .succeeds();
+    let phases = Picture::plot(&sandbox, &["--field", "phases"])?;
+    assert!(phases.patch(BLUE).0 > 1000.0 && phases.patch(ORANGE).0 > 1000.0);
+
+    sandbox.sim(&["run", &config("fmm_cost"), "--out", "out", "--force"]).succeeds();
+    let preview = Picture::open(&sandbox, "out/preview.png")?;
+    assert!(preview.patch(BLUE).0 > 10_000.0 && preview.pixels == Picture::plot(&sandbox, &[])?.pixels);
+    Ok(())
+}
+
+#[test]
+fn what_cannot_be_drawn_is_refused_and_overwrites_nothing() {
+    let sandbox = run(&[4, 4], "x");
+    let cases: [(&[&str], &str); 7] = [
+        (&["--field", "uu"], "`u`"),
+        (&["--diagnostics", "totl"], "`total`"),
+        (&["--frame", "5"], "frames 0 to 4"),
+        (&["--time", "9"], "from 0 to 1"),
+        (&["--slice", "z"], "is 2D"),
+        (&["--range", "2,1"], "the lower first"),
+        (&["--out", "out/run.h5"], ".png or .gif"),
+    ];
+    for (options, cause) in cases {
+        sandbox.sim(&[&["plot", "out"], options].concat()).exits(2, &[cause]);
+    }
+    sandbox.sim(&["plot", "case.toml"]).exits(2, &["not an HDF5 file"]);
+    assert!(!sandbox.path("out/plot.png").exists());
+    assert_eq!(sandbox.output("out").times().len(), 5);
+}
