@@ -1,7 +1,7 @@
 //! From a config's formulas to `Expr`s.
 
 use sim_config::language::{Scope, Term, Uses, Vocabulary};
-use sim_config::{Config, Formula, Result};
+use sim_config::{Config, Formula, Mistakes, Result};
 use sim_core::{Expr, Grid, Param};
 
 use crate::Setup;
@@ -69,4 +69,19 @@ impl Expressions {
     pub(crate) fn grid(&self) -> &Grid {
         &self.inputs.grid
     }
+}
+
+/// A vector from its keys for x, y and z, each lowered by `lower`. A key that is absent gives zero, and one for an axis
+/// that the grid lacks is refused.
+pub fn vector_components<const N: usize>(
+    keys: [&Option<Formula>; N],
+    dimensions: usize,
+    mut lower: impl FnMut(&Formula) -> Result<Expr>,
+) -> Result<Vec<Expr>> {
+    if let Some(stray) = keys.iter().skip(dimensions).copied().flatten().next() {
+        return Err(stray
+            .error(format!("a {dimensions}D grid has no axis for `{}`", stray.place().key()))
+            .help("remove it"));
+    }
+    Mistakes::collect(keys.iter().take(dimensions).map(|key| key.as_ref().map_or(Ok(0.0.into()), &mut lower)))
 }

@@ -6,6 +6,7 @@
 mod boundary;
 mod diagnostics;
 mod equations;
+pub mod euler;
 mod expressions;
 mod host;
 mod initial;
@@ -17,7 +18,7 @@ mod setup;
 
 pub use boundary::{Boundaries, Sides};
 pub use diagnostics::Diagnostics;
-pub use expressions::Expressions;
+pub use expressions::{Expressions, vector_components};
 pub use initial::InitialFile;
 pub use model::{Dataset, Model};
 pub use registry::{Physics, Registry};

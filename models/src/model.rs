@@ -19,6 +19,14 @@ pub struct Dataset {
     pub is_state: bool,
 }
 
+impl Dataset {
+    /// The first components of a field, one for each name, without units.
+    pub fn all_of(field: Field, names: impl IntoIterator<Item = impl Into<String>>, is_state: bool) -> Vec<Self> {
+        let dataset = |(component, name): (usize, String)| Self { name, units: "1".into(), field, component, is_state };
+        names.into_iter().map(Into::into).enumerate().map(dataset).collect()
+    }
+}
+
 /// Physics on a grid. The driver owns the clock, and sets `Param::STEP`, `TIME` and `DT` before each call.
 ///
 /// A restart gives the same bits only if nothing is kept between steps but the state and the window's offset. So

@@ -31,6 +31,8 @@ impl Registry {
     pub fn built_in() -> Self {
         let mut registry = Self(Vec::new());
         registry.add::<crate::phasefield::PhaseField>();
+        registry.add::<crate::euler::Euler>();
+        registry.add::<crate::euler::FluxDerivatives>();
         registry.add::<crate::equations::Equations>();
         registry
     }

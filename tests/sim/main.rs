@@ -4,8 +4,10 @@ mod support;
 
 mod commands;
 mod equations;
+mod euler;
 mod fmm;
 mod mpi;
+mod phasefield;
 mod plotting;
 mod readers;
 mod resuming;

@@ -171,17 +171,9 @@ impl Model for PhaseField {
     }
 
     fn datasets(&self) -> Vec<Dataset> {
-        let fields = [(self.phi.now, true), (self.mu.now, true), (self.mu.next, false)];
-        let of_field = |(names, (field, is_state)): (Vec<String>, (Field, bool))| {
-            names.into_iter().enumerate().map(move |(component, name)| Dataset {
-                name,
-                units: "1".into(),
-                field,
-                component,
-                is_state,
-            })
-        };
-        dataset_names(&self.alloy).into_iter().zip(fields).flat_map(of_field).collect()
+        let [phi, mu, c] = dataset_names(&self.alloy);
+        let state = [Dataset::all_of(self.phi.now, phi, true), Dataset::all_of(self.mu.now, mu, true)].concat();
+        [state, Dataset::all_of(self.mu.next, c, false)].concat()
     }
 
     fn diagnostic_names(&self) -> Vec<String> {

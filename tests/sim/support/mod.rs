@@ -1,6 +1,7 @@
 //! What the tests share: the checkout's files, the backends at hand, the real binary, and reading its output.
 
 pub mod cases;
+mod library;
 mod outputs;
 mod process;
 
@@ -8,6 +9,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+pub use library::{assert_near, assert_refused, cpu, finished, max_abs, started};
 pub use outputs::{assert_same_output, field, last_field};
 pub use process::{Finished, Running, Sandbox, binary, send_signal};
 use sim::BackendChoice;

@@ -1,0 +1,112 @@
+//! The flux through a face: characteristic WENO5 with Lax-Friedrichs splitting, as in docs/euler.md.
+//!
+//! Jiang & Shu, J. Comput. Phys. 126 (1996) 202, with the frozen metrics of Nonomura et al., Comput. Fluids 107 (2015)
+//! 242. It is written once for all axes: on a uniform grid the normal is a constant, and its zeros fold away.
+
+mod limiter;
+mod points;
+mod waves;
+mod weno;
+
+use sim_core::{Expr, Field};
+
+use super::gas::{Gas, unit_vector};
+pub(super) use limiter::Limiter;
+use points::{Point, Stencil};
+use waves::{Frame, Waves};
+pub use weno::Weights;
+pub(super) use weno::Weno;
+
+/// The options of the flux.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scheme {
+    pub gas: Gas,
+    pub weno: Weno,
+    /// κ, by which the speeds of the splitting are raised.
+    pub lf_factor: f64,
+}
+
+/// What the flux along one axis is computed from.
+#[derive(Clone)]
+pub(super) struct Direction {
+    pub axis: usize,
+    pub state: Field,
+    /// The area vector of the current cell. Without one the grid is uniform, and the flux is per area.
+    pub area: Option<Vec<Expr>>,
+    /// The flux of each variable along each Cartesian axis, if it is given and not the gas's own.
+    pub fluxes: Option<Field>,
+}
+
+impl Direction {
+    fn dimensions(&self) -> usize {
+        self.state.components() - 2
+    }
+
+    pub fn area_or_unit(&self) -> Vec<Expr> {
+        self.area.clone().unwrap_or_else(|| unit_vector(self.axis, self.dimensions()))
+    }
+}
+
+/// The weights, times 60, of the sixth-order central value between the middle two of six points.
+const CENTRAL: [f64; 3] = [1.0, -8.0, 37.0];
+
+fn central(values: [Expr; 6]) -> Expr {
+    (0..3).map(|j| (values[j] + values[5 - j]) * (CENTRAL[j] / 60.0)).sum()
+}
+
+fn differences(values: &[Vec<Expr>; 6]) -> [Vec<Expr>; 5] {
+    std::array::from_fn(|j| values[j + 1].iter().zip(&values[j]).map(|(&above, &below)| above - below).collect())
+}
+
+impl Scheme {
+    /// The flux through the current cell's lower face.
+    pub fn face_flux(&self, direction: &Direction, limiter: Option<&Limiter>) -> Vec<Expr> {
+        let stencil = Stencil::new(self.gas, direction);
+        let points = stencil.points();
+        let frame = match direction.area {
+            None => Frame::along(direction.axis, direction.dimensions()),
+            Some(_) => Frame::between(direction.axis, &points[2].area, &points[3].area),
+        };
+        let speeds = points.each_ref().map(|point| stencil.speed_along(point, &frame.normal));
+        let fluxes: [_; 6] = std::array::from_fn(|j| stencil.flux_along(&points[j], &frame.normal, speeds[j]));
+        let jumps = differences(&fluxes);
+        let dissipation = self.dissipation(&points, &frame, speeds, &jumps);
+
+        let through_face = |v: usize| match direction.area {
+            None => {
+                let (inner, outer) = (fluxes[2][v] + fluxes[3][v], fluxes[1][v] + fluxes[4][v]);
+                inner * (7.0 / 12.0) - outer * (1.0 / 12.0) + dissipation[v] * (1.0 / 24.0)
+            }
+            // The dissipation counts from the fourth-order value, which exceeds the sixth-order one by `excess / 60`.
+            Some(_) => {
+                let excess = (jumps[0][v] - jumps[4][v]) + (jumps[3][v] - jumps[1][v]) * 2.0;
+                let own = central(points.each_ref().map(|point| point.own_flux[v]));
+                own + (frame.area * (1.0 / 24.0)) * (dissipation[v] + excess * 0.4)
+            }
+        };
+        let flux: Vec<Expr> = (0..dissipation.len()).map(through_face).collect();
+        limiter.map_or(flux.clone(), |limiter| limiter.apply(self.gas, direction.axis, &points, flux))
+    }
+
+    /// 24 times what upwinding adds to the fourth-order central flux per area.
+    fn dissipation(
+        &self,
+        points: &[Point; 6],
+        frame: &Frame,
+        speeds: [Expr; 6],
+        flux_jumps: &[Vec<Expr>; 5],
+    ) -> Vec<Expr> {
+        let waves = Waves::between(self.gas, &points[2], &points[3], frame);
+        let flux_jumps = flux_jumps.each_ref().map(|jump| waves.amplitudes(jump));
+        let state_jumps = differences(&points.each_ref().map(|point| point.state.clone()));
+        let state_jumps = state_jumps.each_ref().map(|jump| waves.amplitudes(jump));
+
+        let strength = |(wave, sound_sign): (usize, f64)| {
+            let each = (0..6).map(|j| (speeds[j] + points[j].sound * sound_sign).abs());
+            let fastest = each.reduce(Expr::max).expect("there are six points") * self.lf_factor;
+            let split = |j: usize, alpha: Expr| alpha.mul_add(state_jumps[j][wave], flux_jumps[j][wave]);
+            self.weno.correction([0, 1, 2, 3].map(|j| split(j, fastest)), [4, 3, 2, 1].map(|j| split(j, -fastest)))
+        };
+        waves.combine(&waves.sound_signs().enumerate().map(strength).collect::<Vec<_>>())
+    }
+}

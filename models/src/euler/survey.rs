@@ -1,0 +1,61 @@
+//! Looks at a sample of the cells on the host, so that `sim check` finds most mistakes and can estimate the step.
+
+use sim_config::Result;
+use sim_core::expr::Op;
+use sim_core::{Grid, Region};
+
+use super::gas::{Gas, admissibility, velocity};
+use super::geometry::Geometry;
+use super::state::GivenState;
+use crate::host::HostFunction;
+
+/// Up to 4,096 evenly spread cells, the corners among them.
+pub(super) fn sample(grid: &Grid) -> impl Iterator<Item = [i64; 3]> + use<> {
+    let (cells, most) = (grid.cells(), [4096, 64, 16][grid.dimensions() - 1]);
+    let taken = cells.map(|count| count.min(most));
+    let spread = move |axis: usize, index: i64| index * (cells[axis] as i64 - 1) / (taken[axis] as i64 - 1).max(1);
+    (0..taken.iter().product())
+        .map(move |index| std::array::from_fn(|axis| spread(axis, Region::of_size(taken).cell(index)[axis])))
+}
+
+/// A cell's index as messages show it.
+pub(super) fn shown(cell: [i64; 3], grid: &Grid) -> Vec<usize> {
+    cell[..grid.dimensions()].iter().map(|&index| index as usize).collect()
+}
+
+/// The values of a function of the index alone.
+pub(super) fn evaluate_in(function: &HostFunction, cell: [i64; 3]) -> Vec<f64> {
+    function.evaluate(|input| match input {
+        Op::Index { axis, offset } => (cell[axis] + i64::from(offset)) as f64,
+        _ => unreachable!("{input:?} has no value before the run"),
+    })
+}
+
+fn needs_fields(state: &GivenState) -> bool {
+    state.values.iter().any(|value| value.variation().reads_memory())
+}
+
+/// Refuses a state that is not admissible in the sample.
+pub(super) fn check_admissible(state: &GivenState, grid: &Grid) -> Result<()> {
+    let flags = HostFunction::new(&admissibility(&state.values).map(|holds| holds.select(1.0, 0.0)));
+    for cell in sample(grid).filter(|_| !needs_fields(state)) {
+        if let Some(quantity) = evaluate_in(&flags, cell).into_iter().position(|holds| holds == 0.0) {
+            return Err(state.refusal(quantity, &shown(cell, grid)));
+        }
+    }
+    Ok(())
+}
+
+/// The step with a CFL number of 1 in the sample, if that needs no file.
+pub(super) fn stable_step(state: &GivenState, gas: Gas, geometry: &Geometry) -> Option<f64> {
+    let speeds = HostFunction::new(&[vec![gas.sound(&state.values)], velocity(&state.values)].concat());
+    let mut rates = [0.0_f64; 3];
+    for cell in sample(geometry.grid()) {
+        let (gradients, speeds) = (geometry.index_gradients(cell)?, evaluate_in(&speeds, cell));
+        for (rate, gradient) in rates.iter_mut().zip(gradients) {
+            let across: f64 = gradient.iter().zip(&speeds[1..]).map(|(g, u)| g * u).sum();
+            *rate = rate.max(across.abs() + speeds[0] * gradient.iter().map(|g| g * g).sum::<f64>().sqrt());
+        }
+    }
+    Some(1.0 / rates.iter().sum::<f64>())
+}

@@ -1,0 +1,5 @@
+//! The model `phasefield`.
+
+mod behaviour;
+mod physics;
+mod reference;
