@@ -129,6 +129,8 @@ impl Halo for Messages {
         incoming: &mut [Message],
         meanwhile: &mut dyn FnMut(),
     ) -> sim_core::Result<()> {
+        let size = || outgoing.iter().map(|message| message.bytes.len()).sum::<usize>();
+        tracing::trace!("sending {} halo messages of {} bytes in all", outgoing.len(), size());
         request::scope(|scope| {
             let mut requests = Vec::new();
             for Message { rank, tag, bytes } in incoming {
