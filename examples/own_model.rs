@@ -42,7 +42,8 @@ impl Physics for Decay {
         let amount = program.field("amount", ["amount"]);
         let next = program.twin(amount);
         let decayed = amount.get(0) * (-keys.rate.0 * Param::DT.expr()).exp();
-        let step = [Action::Launch(program.kernel("decay").store_finite(next, &[decayed]).add()), Action::Swap(amount, next)];
+        let step =
+            [Action::Launch(program.kernel("decay").store_finite(next, &[decayed]).add()), Action::Swap(amount, next)];
 
         let first = initial.map(|initial| Expressions::new(config, setup)?.initial(&initial.amount)).transpose()?;
         let start = first.map(|first| program.kernel("start").store_finite(amount, &[first]).auxiliary().add());
