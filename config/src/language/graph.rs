@@ -204,6 +204,10 @@ impl Graph {
         match (operator, self.node(a)) {
             (_, Node::Constant(bits)) => self.constant(operator.fold(f64::from_bits(bits))),
             (Unary::Negate, Node::Unary(Unary::Negate, inner)) => inner,
+            (Unary::Negate, _) if let Some((factor, rest)) = self.factored(a) => {
+                let factor = self.constant(-factor);
+                self.intern(Node::Binary(Binary::Multiply, factor, rest))
+            }
             _ => self.intern(Node::Unary(operator, a)),
         }
     }
@@ -217,9 +221,34 @@ impl Graph {
             (Multiply | Divide, Some(0.0), _) | (Multiply, _, Some(0.0)) => self.constant(0.0),
             (Subtract, Some(0.0), _) | (Multiply, Some(-1.0), _) => self.unary(Unary::Negate, b),
             (Multiply, _, Some(-1.0)) => self.unary(Unary::Negate, a),
+            (Add, ..) if a == b => self.scaled(2.0, a),
+            (Multiply, Some(factor), _) => self.scaled(factor, b),
+            (Multiply, _, Some(factor)) => self.scaled(factor, a),
             (Power, _, Some(0.0)) => self.constant(1.0),
             (Power, _, Some(0.5)) => self.unary(Unary::Sqrt, a),
             _ => self.intern(Node::Binary(operator, a, b)),
+        }
+    }
+
+    /// `factor * term`, with the constant in front and joined to one that `term` starts with.
+    fn scaled(&mut self, factor: f64, term: Term) -> Term {
+        let (factor, term) = match self.factored(term) {
+            Some((own, rest)) if (factor * own).is_normal() => (factor * own, rest),
+            _ => (factor, term),
+        };
+        let constant = self.constant(factor);
+        if factor.abs() == 1.0 {
+            return self.binary(Binary::Multiply, constant, term);
+        }
+        self.intern(Node::Binary(Binary::Multiply, constant, term))
+    }
+
+    /// The constant that `term` is a multiple of something by, and that something.
+    fn factored(&self, term: Term) -> Option<(f64, Term)> {
+        match self.node(term) {
+            Node::Unary(Unary::Negate, rest) => Some((-1.0, rest)),
+            Node::Binary(Binary::Multiply, factor, rest) => Some((self.as_constant(factor)?, rest)),
+            _ => None,
         }
     }
 
@@ -240,6 +269,11 @@ impl Graph {
                 if !self.uses(a).any(Uses::CELL) =>
             {
                 self.constant(0.0)
+            }
+            // A constant is applied once to the difference, not to each face, and a Laplacian shows as one.
+            Node::Divergence(axis, flux) if let Some((factor, rest)) = self.factored(flux) => {
+                let divergence = self.intern(Node::Divergence(axis, rest));
+                self.scaled(factor, divergence)
             }
             _ => self.intern(node),
         }

@@ -1,6 +1,6 @@
 //! Second-order finite differences.
 
-use sim_config::language::{Binary, Mark, Node, Term, Unary, Uses};
+use sim_config::language::{Mark, Node, Term, Uses};
 use sim_core::{Expr, Side, Stage, along};
 
 use super::upwind::reconstruct_weno5;
@@ -62,7 +62,7 @@ impl Lowering<'_> {
 
     /// How much `term` rises across the lower face.
     fn jump(&mut self, term: Term, axis: usize, context: Context) -> Expr {
-        if self.is_level_at_walls(term, axis, context.owner) {
+        if self.is_level_at_walls(term, axis, context.owner) && !self.mirrors_itself(term, axis) {
             let stage = self.stage(term, context.at(Site::Centre));
             let on_wall = Expr::any(Side::BOTH.map(|side| self.inputs.grid.is_boundary_face(axis, side)));
             return on_wall.select(0.0, stage.get(0) - stage.at(0, along(axis, -1)));
@@ -77,7 +77,7 @@ impl Lowering<'_> {
     /// `term` as a whole in a neighbouring cell, which may lie beyond a wall.
     pub(super) fn neighbour(&mut self, term: Term, neighbour: Neighbour, context: Context) -> Expr {
         let stage = self.stage(term, context.at(Site::Centre));
-        match self.walls_of(term, context.owner) {
+        match self.walls_of(term, context.owner).filter(|_| !self.mirrors_itself(term, neighbour.axis)) {
             Some(walls) => walls.read(stage, neighbour, &self.inputs.grid),
             None => stage.at(0, along(neighbour.axis, neighbour.offset)),
         }
@@ -147,19 +147,32 @@ impl Lowering<'_> {
         (stopped != false.into()).then_some(stopped)
     }
 
-    /// Whether `flux` is a multiple of a gradient that is already zero wherever it would be stopped.
-    fn vanishes_by_itself(&self, mut flux: Term, axis: usize, owner: Option<usize>) -> bool {
-        let is_constant = |term| self.graph.as_constant(term).is_some();
-        loop {
-            flux = match self.graph.node(flux) {
-                Node::Unary(Unary::Negate, rest) => rest,
-                Node::Binary(Binary::Multiply, factor, rest) if is_constant(factor) => rest,
-                Node::Binary(Binary::Multiply | Binary::Divide, rest, factor) if is_constant(factor) => rest,
-                Node::Derivative(along_axis, of) if along_axis == axis => {
-                    return matches!(self.graph.node(of), Node::Field(_)) || self.is_level_at_walls(of, axis, owner);
-                }
-                _ => return false,
-            };
-        }
+    /// Whether `flux` is a gradient that is already zero wherever it would be stopped.
+    fn vanishes_by_itself(&self, flux: Term, axis: usize, owner: Option<usize>) -> bool {
+        matches!(self.graph.node(flux), Node::Derivative(along_axis, of) if along_axis == axis
+            && (matches!(self.graph.node(of), Node::Field(_)) || self.is_level_at_walls(of, axis, owner)))
+    }
+
+    /// Whether the fields' ghosts make `term` its own mirror image, bit for bit, at both walls of `axis`. It then
+    /// needs no condition of its own, which saves a test in every cell.
+    fn mirrors_itself(&self, term: Term, axis: usize) -> bool {
+        let Some(conditions) = &self.inputs.conditions else { return false };
+        let laplacian_of = |part| match self.graph.node(part) {
+            Node::Divergence(outer, flux) => match self.graph.node(flux) {
+                Node::Derivative(inner, of) if inner == outer => Some(of),
+                _ => None,
+            },
+            _ => None,
+        };
+        let is_even = |part| match self.graph.node(part) {
+            Node::Field(field) => conditions.fields[field].is_mirror(axis),
+            Node::Constant(_) | Node::Time => true,
+            node => node.is_pointwise(),
+        };
+        let parts = self.graph.ordered(term, |part| self.graph.node(part).is_pointwise());
+        parts.into_iter().all(|part| match laplacian_of(part) {
+            Some(of) => matches!(self.graph.node(of), Node::Field(_)) && is_even(of),
+            None => is_even(part),
+        })
     }
 }

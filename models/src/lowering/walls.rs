@@ -44,6 +44,11 @@ impl Walls {
         self.0[axis].as_ref()
     }
 
+    /// Whether both ends of `axis` are `no_flux` all along.
+    pub(super) fn is_mirror(&self, axis: usize) -> bool {
+        self.ends(axis).is_some_and(|ends| ends.iter().all(|wall| wall.closed == true.into()))
+    }
+
     /// A stage's value in a neighbouring cell, with these conditions in place of whatever it has beyond a wall.
     pub(super) fn read(&self, stage: Stage, Neighbour { axis, offset, from_face }: Neighbour, grid: &Grid) -> Expr {
         let mut value = stage.at(0, along(axis, offset));
