@@ -38,9 +38,9 @@ impl Lowering<'_> {
         if let (Node::Derivative(along_axis, operand), None) = (self.graph.node(flux), stopped)
             && along_axis == axis
         {
-            // A Laplacian is too cheap for a stage of its own.
-            let jump = self.jump(operand, axis, context);
-            return (jump.shifted(along(axis, 1)) - jump) * (scale * scale);
+            // A Laplacian is too cheap for a stage of its own, and this form takes a third of the additions.
+            let [below, here, above] = [-1, 0, 1].map(|offset| self.beside(operand, axis, offset, false, context));
+            return here.mul_add(-2.0, below + above) * (scale * scale);
         }
         let value = self.number(flux, context.at(Site::Face(axis)));
         Stage::on_faces(axis, &[stopped.map_or(value, |stopped| stopped.select(0.0, value))]).difference(0) * scale
