@@ -3,6 +3,7 @@
 mod support;
 
 mod commands;
+mod docs;
 mod equations;
 mod euler;
 mod fmm;
@@ -13,4 +14,5 @@ mod readers;
 mod resuming;
 mod running;
 mod scenarios;
+mod schema;
 mod stopping;

@@ -121,6 +121,8 @@ fn common_slips_are_named() {
     assert_refused(with("\"h / 2\"", "h/2"), &["in quotes"]);
     assert_refused(with("\"α\"", "“α”"), &["typographic quotes"]);
     assert_refused(with("[time]", "[time]\nseed = 1"), &["`time.seed` is in the wrong table", "top of the file"]);
+    assert_refused(with("[define]", "[define]\nseed = 1"), &["`define.seed` is in the wrong table"]);
+    assert!(with("h = 0.25", "seed = 1\nh = 'seed / 4'").is_ok(), "a definition that is used is meant");
     assert_refused(with("name =", "cfl = 1\nname ="), &["wrong table", "move it to [time]"]);
     assert_refused(with("[time]", "[time]\ncfl = 1"), &["`time.dt` and `time.cfl` exclude each other"]);
     assert_refused(with("dt = \"h / 2\"", ""), &["`time` needs `dt`, or `cfl`"]);
