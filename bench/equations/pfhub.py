@@ -92,7 +92,7 @@ PROBLEMS = [
     Problem(
         "3a",
         "pfhub_3a.toml",
-        ["define.tau=a^2"],
+        ["define.tau=a^2", "define.radius=8"],
         [
             Check("solid_fraction", 300, (0.002378,), 0.03),
             Check("solid_fraction", 900, (0.00797,), 0.1),

@@ -6,13 +6,15 @@ use crate::Schema;
 use crate::language::Definitions;
 use crate::schema::{Bound, Key, Rivals, Table, Variant};
 
+const MODEL: &str = "What to simulate.";
+
 /// The JSON Schema of a config whose key `model` picks one of `models`, each a name with its whole schema.
 pub fn json_schema<'a>(models: impl IntoIterator<Item = (&'a str, Schema)>) -> Json {
     let mut writer = Writer::default();
     let (mut names, mut cases) = (Vec::new(), Vec::new());
     for (name, schema) in models {
         let mut case = writer.schema(&Schema::merge([Definitions::schema(), schema]));
-        case["properties"]["model"] = json!({ "type": "string" });
+        case["properties"]["model"] = json!({ "type": "string", "description": MODEL });
         let condition = json!({ "properties": { "model": { "pattern": any_case([name]) } }, "required": ["model"] });
         cases.push(json!({ "if": condition, "then": case }));
         names.push(name);
@@ -22,7 +24,7 @@ pub fn json_schema<'a>(models: impl IntoIterator<Item = (&'a str, Schema)>) -> J
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A scenario for sim",
         "type": "object",
-        "properties": { "model": { "description": "What to simulate.", "anyOf": model } },
+        "properties": { "model": { "description": MODEL, "anyOf": model } },
         "required": ["model"],
         "allOf": cases,
         "definitions": writer.definitions,

@@ -75,7 +75,9 @@ impl<'a> Search<'a> {
                     match (table.key(name), &table.others) {
                         _ if self.mistakes.is_full() => return,
                         (Some(key), _) => self.visit(entry, &key.schema),
-                        (None, Some(_)) if let Some(error) = self.stray(name, entry, value) => self.mistakes.push(error),
+                        (None, Some(_)) if let Some(error) = self.stray(name, entry, value) => {
+                            self.mistakes.push(error)
+                        }
                         (None, Some(schema)) => self.visit(entry, schema),
                         (None, None) => self.mistakes.push(self.unknown(name, value, table)),
                     }
@@ -89,7 +91,8 @@ impl<'a> Search<'a> {
     fn stray(&self, name: &At<String>, entry: &Value, parent: &Value) -> Option<Error> {
         let is_definition = parent.place.key() == "define";
         let is_near = |home: &Home| if is_definition { home.table.is_empty() } else { !home.table.contains('.') };
-        let home = self.homes.iter().find(|home| home.key == name.value && is_near(home) && home.plainly_takes(entry))?;
+        let home =
+            self.homes.iter().find(|home| home.key == name.value && is_near(home) && home.plainly_takes(entry))?;
         let is_meant = is_definition && mentions(self.root, name);
         (!is_meant).then(|| home.misplaced(name).help("or, if it does belong here, give it another name"))
     }
@@ -102,7 +105,9 @@ impl<'a> Search<'a> {
         let is_slip_here = near.is_some_and(|near| parent.get(near).is_none() && strsim::osa_distance(name, near) == 1);
 
         if let Some(home) = elsewhere.min_by_key(|home| home.table.len()).filter(|_| !is_slip_here) {
-            return near.into_iter().fold(home.misplaced(name), |error, near| error.help(format!("or did you mean `{near}`?")));
+            return near
+                .into_iter()
+                .fold(home.misplaced(name), |error, near| error.help(format!("or did you mean `{near}`?")));
         }
         let error = name.error(format!("unknown key `{}`", name.place.key())).suggest(name, &siblings);
         near.into_iter().fold(error, |error, near| error.related(Relation::Means(joined(here, near))))
