@@ -58,7 +58,10 @@ fn dendrite(settings: &[&str]) -> Result<[f64; 2]> {
 fn the_dendrite_grows_as_in_moose_and_ampe() -> Result {
     let [solid, tip] = dendrite(&[])?;
     for (published_solid, published_tip) in [(0.002763, 86.4), (0.002765, 84.0)] {
-        assert!((solid / published_solid - 1.0).abs() < 0.03 && (tip / published_tip - 1.0).abs() < 0.04, "{solid}, {tip}");
+        assert!(
+            (solid / published_solid - 1.0).abs() < 0.03 && (tip / published_tip - 1.0).abs() < 0.04,
+            "{solid}, {tip}"
+        );
     }
     Ok(())
 }
@@ -79,7 +82,8 @@ fn the_variation_of_an_anisotropic_energy_is_the_published_equation() -> Result 
         "equations.phi = (phi - coupling*U*(1 - phi^2)) * (1 - phi^2) \
            + d_dx(W^2*d_dx(phi) - W*slope*d_dy(phi)) + d_dy(W^2*d_dy(phi) + W*slope*d_dx(phi))",
     ];
-    let solid = |settings: &[&str]| final_value("pfhub_3a", &[&["define.size=32", "time.end=5"], settings].concat(), "tip");
+    let solid =
+        |settings: &[&str]| final_value("pfhub_3a", &[&["define.size=32", "time.end=5"], settings].concat(), "tip");
     let (derived, typed) = (solid(&[])?, solid(&by_hand)?);
     // The config drops the anisotropy where the gradient is below 1e-6.
     assert!((derived - typed).abs() < 1e-6 && typed > 12.0, "{derived} against {typed}");
