@@ -39,11 +39,15 @@ impl Panel for Lines {
         if let Some([x, _]) = self.cursor.map(|cursor| axes.place([cursor, 0.0])) {
             canvas.rule([x, area.top], [x, area.bottom()], MUTED);
         }
-        for Series { color, values, .. } in &self.series {
+        for (index, Series { color, values, .. }) in self.series.iter().enumerate() {
             let points: Vec<_> = self.positions.iter().zip(values).map(|(&x, &y)| axes.place([x, y])).collect();
             let runs = points.split(|point| !point.iter().all(|coordinate| coordinate.is_finite()));
             let segments: Vec<_> = runs.flat_map(segments).collect();
-            canvas.stroke(&segments, if points.len() == 1 { 7.0 } else { 2.0 }, area, *color);
+            // A line that later ones would hide is drawn wider, so that its edges show.
+            let is_close = |(a, b): (&f64, &f64)| (a - b).abs() * area.height < self.range.length();
+            let hiding = self.series[index + 1..].iter().filter(|later| later.values.iter().zip(values).all(is_close));
+            let thickness = if points.len() == 1 { 7.0 } else { 2.0 } + 3.0 * hiding.count().min(3) as f64;
+            canvas.stroke(&segments, thickness, area, *color);
         }
         axes.draw(canvas, [&self.axis_name, ""]);
         axes.draw_title(canvas, &self.title, rect.width);

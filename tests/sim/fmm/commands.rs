@@ -29,6 +29,17 @@ fn the_standard_case_prints_its_stages_and_is_the_same_on_any_threads() -> Resul
 }
 
 #[test]
+fn a_benchmark_times_each_part_and_writes_nothing() -> Result {
+    let sandbox = Sandbox::new();
+    sandbox.write("cloud.toml", problem(&format!("{CLOUD}\ncharges = 1"), ""));
+    let report = sandbox.sim(&["bench", "cloud.toml", "--json"]).succeeds().json();
+    let parts = report["parts"].as_array().ok_or("no parts")?;
+    assert!(parts.len() == 10 && parts.iter().all(|part| part["seconds"].as_f64() > Some(0.0)), "{report}");
+    assert!(!sandbox.path("out").exists());
+    Ok(())
+}
+
+#[test]
 fn an_earlier_output_is_kept_unless_it_is_to_be_replaced() {
     let sandbox = Sandbox::new();
     sandbox.write("cloud.toml", problem(CLOUD, ""));

@@ -126,6 +126,15 @@ fn the_plain_fit_gives_boxtrees_constants() -> Result {
     Ok(())
 }
 
+#[cfg(feature = "cuda")]
+#[test]
+fn nvrtc_compiles_the_kernels() {
+    match sim_backend_cuda::compile_text_without_gpu(DeviceCounts::KERNELS, None) {
+        Err(error @ sim_core::Error::Unavailable { .. }) => crate::support::skip(&error, false),
+        compiled => assert!(compiled.unwrap().starts_with(b"\x7fELF")),
+    }
+}
+
 /// Devices find the lists in another way than the CPU, so this checks each against the other.
 #[test]
 fn devices_give_the_same_bits_for_deep_trees_and_any_prices() -> Result {
