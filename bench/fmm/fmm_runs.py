@@ -66,7 +66,7 @@ def write_problem(folder: Path, dimensions: int, distribution: str, count: int) 
 
 
 def calibrate(sim: Path, config: Path, fit: str = "refined") -> str:
-    """Calibrates on one thread, on other points than the config's own, and returns the setting that names the result."""
+    """Calibrates on one thread, on other points than the config's, and returns the setting that names the result."""
     out = config.parent / fit
     settings = [f"calibrate={{fit='{fit}', clock='cpu'}}", "fmm.max_particles_in_box=200", "seed=99"]
     run_sim(sim, config, out, *settings, threads=1)

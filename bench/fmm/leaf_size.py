@@ -37,7 +37,8 @@ def main() -> None:
             config = write_problem(Path(folder), dimensions, distribution, options.count)
             calibration = calibrate(options.sim, config)
             for order in ORDERS:
-                print(f"{distribution} in {dimensions}D, order {order}: {compare(options.sim, config, calibration, order)}")
+                verdict = compare(options.sim, config, calibration, order)
+                print(f"{distribution} in {dimensions}D, order {order}: {verdict}")
 
 
 if __name__ == "__main__":

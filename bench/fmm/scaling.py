@@ -24,7 +24,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         out = folder / "out"
-        costs = {count: [standard_case(sim, out, count) for _ in range(ROUNDS)] for count in [50_000, 500_000, 5_000_000]}
+        costs = {
+            count: [standard_case(sim, out, count) for _ in range(ROUNDS)] for count in [50_000, 500_000, 5_000_000]
+        }
         report("costs of the standard case: sources, and as many targets", costs)
         potentials = {
             count: [run_sim(sim, write_problem(folder, 3, "normal", count), out) for _ in range(ROUNDS)]

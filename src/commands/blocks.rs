@@ -11,7 +11,7 @@ use sim_core::Device;
 use sim_core::device::{Argument, Function, Threads};
 
 use super::{BackendArgs, Context};
-use crate::{BackendChoice, Error, Result, units};
+use crate::{BackendChoice, Error, Result, plot, units};
 
 /// Without `KEEP` a compiler would replace the loop by its closed form.
 const KERNEL: &str = "
@@ -48,6 +48,9 @@ pub(crate) struct Args {
     /// The launches over which each size is averaged
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
     repetitions: u32,
+    /// Also draw the rate over the block size [default: the CSV file's name with .png]
+    #[arg(long, value_name = "PICTURE")]
+    plot: Option<Option<PathBuf>>,
     #[command(flatten)]
     backend: BackendArgs,
 }
@@ -74,6 +77,8 @@ impl Args {
             .clone()
             .next_back()
             .ok_or_else(|| Error::Usage(format!("--block-size-stop {stop} lies below --block-size-start {start}")))?;
+        let picture = self.plot.clone().map(|path| path.unwrap_or_else(|| self.bench_output.with_extension("png")));
+        picture.as_deref().map(plot::format_of).transpose()?;
         let device = self.device(context)?;
         let (function, info) = (device.compile(KERNEL, &["count"])?.remove(0), device.info());
         let most = function.max_threads().min(info.max_block[0]);
@@ -102,6 +107,11 @@ impl Args {
             write(format!("{block_size},{}\n", size.calls_per_second))?;
             tracing::info!("block size {block_size}: {} calls per second", units::number(size.calls_per_second));
             measured.push(size);
+        }
+        if let Some(path) = picture {
+            let points: Vec<_> = measured.iter().map(|size| (size.block_size as f64, size.calls_per_second)).collect();
+            plot::write_line(&path, &info.name, ["block size", "calls per second"], &points)?;
+            tracing::info!("wrote {}", path.display());
         }
         context.print_json(&Report { device: &info.name, output: &self.bench_output, sizes: &measured })
     }

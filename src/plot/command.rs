@@ -4,11 +4,10 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use serde_json::json;
+use sim_plot::colors::ColorMap;
+use sim_plot::{Animation, Format, Interval};
 use sim_store::Output;
 
-use super::axes::Interval;
-use super::colors::ColorMap;
-use super::encode::Format;
 use super::grid::{Scene, history};
 use super::plane::{Plane, Slice};
 use super::subjects::Subject;
@@ -80,17 +79,23 @@ impl Args {
             Some(folder) if folder.is_dir() => folder.join(default_name),
             out => out.unwrap_or_else(|| Output::locate(&self.path).with_file_name(default_name)),
         };
-        let (format, width) = (Format::of(&path)?, self.width.map(usize::from));
+        let (format, width) = (super::format_of(&path)?, self.width.map(usize::from));
         let (bytes, frames) = if let Some(figure) = super::fmm_figure(&self.path)? {
             self.refuse_options_of_grids(animates)?;
-            (format.encode(1, 1.0, |_| Ok(figure.draw(width)))?, 1)
+            (format.encode(&figure.draw(width))?, 1)
         } else {
             let output = Output::open(&self.path)?;
             let names_one = self.frame.is_some() || self.time.is_some();
             let frames = self.frames(&output, !names_one && (animates || format == Format::Gif))?;
             let scene = self.scene(&output, &frames)?;
-            let draw = |index: usize| Ok(scene.figure(frames[index])?.draw(width));
-            (format.encode(frames.len(), self.fps.into(), draw)?, frames.len())
+            let mut bytes = Vec::new();
+            let first = scene.figure(frames[0])?.draw(width);
+            let mut animation = Animation::start(format, &mut bytes, &first, frames.len(), self.fps.into())?;
+            for &frame in &frames[1..] {
+                animation.add(&scene.figure(frame)?.draw(width))?;
+            }
+            animation.finish()?;
+            (bytes, frames.len())
         };
         sim_store::write_whole(&path, &bytes)?;
         tracing::info!("wrote {}", path.display());

@@ -1,12 +1,9 @@
 //! Figures of a grid model's frames.
 
+use sim_plot::colors::{Color, ColorMap, ColorScale, WHITE};
+use sim_plot::{Figure, Image, Interval, Key, Legend, Lines, Panel, Series};
 use sim_store::Output;
 
-use super::axes::{Interval, Legend};
-use super::charts::{Lines, Series};
-use super::colors::{Color, ColorMap, ColorScale, WHITE};
-use super::figure::{Figure, Panel};
-use super::image::{Image, Key};
 use super::plane::Plane;
 use super::subjects::Subject;
 use crate::Result;

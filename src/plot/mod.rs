@@ -1,32 +1,25 @@
 //! Pictures of outputs: `sim plot`, and the preview that every run leaves. No display or system font is needed.
 //!
-//! An output becomes a [`Figure`] of panels, which is drawn on a canvas and then encoded.
+//! This module chooses and reads what is shown, and `sim_plot` draws it.
 
-mod axes;
-mod canvas;
-mod charts;
-mod colors;
 mod command;
-mod encode;
-mod figure;
 mod grid;
-mod image;
 mod plane;
 mod subjects;
 
 use std::path::Path;
 
 use sim_fmm::Stage;
+use sim_plot::colors::category;
+use sim_plot::{Bars, EncodingError, Figure, Format, Interval, Lines, Panel, Series};
 use sim_store::{Output, PREVIEW_FILE, Provenance, Reader};
 
-use self::charts::{Bars, Series};
 pub(crate) use self::command::Args;
-use self::figure::{Figure, Panel};
 use self::grid::Scene;
 use self::plane::Plane;
 use self::subjects::Subject;
 use crate::fmm::output::Totals;
-use crate::{Result, fmm};
+use crate::{Error, Result, fmm};
 
 /// A preview has at most this many panels, of which diagnostics get at least a third if there are enough.
 const PREVIEW_PANELS: usize = 6;
@@ -34,11 +27,32 @@ const PREVIEW_PANELS: usize = 6;
 /// Draws the newest frame in a run's folder. The run has succeeded whether or not this does.
 pub(crate) fn leave_preview(folder: &Path) {
     let write = || -> Result<()> {
-        let bytes = encode::quick_png(&preview(folder)?.draw(None))?;
+        let bytes = Format::QuickPng.encode(&preview(folder)?.draw(None))?;
         Ok(sim_store::write_whole(&folder.join(PREVIEW_FILE), &bytes)?)
     };
     if let Err(error) = write() {
         tracing::warn!("there is no {PREVIEW_FILE}\n{error}");
+    }
+}
+
+/// Only a picture's name is accepted, so that a slip cannot overwrite data.
+pub(crate) fn format_of(path: &Path) -> Result<Format> {
+    Format::of(path).ok_or_else(|| Error::Usage(format!("the picture {} must be named .png or .gif", path.display())))
+}
+
+/// Draws one line through some points, on a scale that includes zero.
+pub(crate) fn write_line(path: &Path, heading: &str, [across, up]: [&str; 2], points: &[(f64, f64)]) -> Result<()> {
+    let (positions, values): (_, Vec<_>) = points.iter().copied().unzip();
+    let range = Interval::around(values.iter().copied().chain([0.0])).padded();
+    let series = vec![Series { name: up.into(), color: category(0), values }];
+    let line = Lines { title: up.into(), axis_name: across.into(), positions, series, range, cursor: None };
+    let figure = Figure { heading: heading.into(), panels: vec![Box::new(line)] };
+    Ok(sim_store::write_whole(path, &format_of(path)?.encode(&figure.draw(None))?)?)
+}
+
+impl From<EncodingError> for Error {
+    fn from(error: EncodingError) -> Self {
+        Self::Failed(format!("cannot encode the picture: {error}"))
     }
 }
 
@@ -63,7 +77,7 @@ fn fmm_figure(path: &Path) -> Result<Option<Figure>> {
         return Ok(None);
     }
     let Totals { translation, costs, predicted, measured } = Totals::read(&file)?;
-    let series = |index, name: &str, values| Series { name: name.into(), color: colors::category(index), values };
+    let series = |index, name: &str, values| Series { name: name.into(), color: category(index), values };
     let bars = |title: String, axis_name: &str, series| -> Box<dyn Panel> {
         Box::new(Bars { title, axis_name: axis_name.into(), groups: Stage::ALL.map(Stage::name).into(), series })
     };

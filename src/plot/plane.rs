@@ -1,10 +1,9 @@
 //! The cells that are drawn: a whole grid of one or two dimensions, or one layer of a 3D grid.
 
 use sim_core::Region;
+use sim_plot::{Interval, Mesh};
 use sim_store::Output;
 
-use super::axes::Interval;
-use super::image::Mesh;
 use crate::units::number;
 use crate::{Error, Result};
 

@@ -1,9 +1,9 @@
 //! Which fields and diagnostics go into which panel, and in which colours.
 
 use sim_config::{Config, Read};
+use sim_plot::colors::{Color, MELT, MUTED, category};
 use sim_store::Layout;
 
-use super::colors::{Color, MELT, MUTED, category};
 use crate::Result;
 
 /// The name under which all phases are drawn together.

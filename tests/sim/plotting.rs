@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::BufReader;
 
-use crate::support::{Result, Sandbox, config};
+use crate::support::{Result, Sandbox, backends, config};
 
 type Color = [u8; 3];
 
@@ -143,6 +143,33 @@ fn phases_and_fmm_stages_get_their_colours() -> Result {
     sandbox.sim(&["run", &config("fmm_cost"), "--out", "out", "--force"]).succeeds();
     let preview = Picture::open(&sandbox, "out/preview.png")?;
     assert!(preview.patch(BLUE).0 > 10_000.0 && preview.pixels == Picture::plot(&sandbox, &[])?.pixels);
+    Ok(())
+}
+
+#[test]
+fn a_curved_grid_is_drawn_in_its_own_shape() -> Result {
+    let sandbox = Sandbox::new();
+    let ring = "model = 'euler'
+        grid = { cells = [16, 90], lower = [1, 0], upper = [3, 'pi'], map = ['x*cos(y)', 'x*sin(y)'] }
+        boundary = { x = 'slip_wall', y = 'slip_wall' }
+        time = { dt = 1e-3, steps = 1 }
+        initial = { density = 'if(x^2 + y^2 > 4, 2, 1)', pressure = 1 }";
+    sandbox.write("ring.toml", ring);
+    sandbox.sim(&["run", "ring.toml", "--out", "out", "--backend", "reference"]).succeeds();
+    let picture = Picture::plot(&sandbox, &["--field", "density", "--frame", "0"])?;
+    // The outer half of the radii from 1 to 3 holds five eighths of the area.
+    assert!((picture.high_share() - 0.625).abs() < 0.005, "{}", picture.high_share());
+    Ok(())
+}
+
+#[test]
+fn a_sweep_of_block_sizes_can_be_drawn() -> Result {
+    let sandbox = Sandbox::new();
+    for backend in backends().filter(|backend| backend.device().is_some()) {
+        let small = ["--calculation-steps", "100", "--grid-size", "4", "--block-size-stop", "8", "--plot"];
+        sandbox.sim(&[&["blocks", "--backend", backend.name()], &small[..]].concat()).succeeds();
+        assert!(Picture::open(&sandbox, "timings.png")?.patch(BLUE).0 > 300.0);
+    }
     Ok(())
 }
 

@@ -1,13 +1,13 @@
 //! Panels of lines and of bars.
 
-use super::axes::{ABOVE, Axes, BELOW, Interval, LABEL, Legend};
-use super::canvas::{Anchor, Canvas, Point, Rect};
-use super::colors::{Color, INK, MUTED};
-use super::figure::Panel;
+use crate::axes::{ABOVE, Axes, BELOW, Interval, LABEL, Legend};
+use crate::canvas::{Anchor, Canvas, Point, Rect};
+use crate::colors::{Color, INK, MUTED};
+use crate::figure::Panel;
 
 /// One line, or one bar of each group.
 #[derive(Clone)]
-pub(super) struct Series {
+pub struct Series {
     pub name: String,
     pub color: Color,
     pub values: Vec<f64>,
@@ -19,7 +19,7 @@ fn legend(series: &[Series]) -> Legend {
 }
 
 #[derive(Clone)]
-pub(super) struct Lines {
+pub struct Lines {
     pub title: String,
     pub axis_name: String,
     pub positions: Vec<f64>,
@@ -70,7 +70,7 @@ fn segments(points: &[Point]) -> Vec<[Point; 2]> {
 }
 
 /// Groups of horizontal bars, each labelled with its share of its series.
-pub(super) struct Bars {
+pub struct Bars {
     pub title: String,
     pub axis_name: String,
     pub groups: Vec<&'static str>,

@@ -1,14 +1,14 @@
 //! Panels laid out in rows under one heading.
 
-use super::axes::{ABOVE, BELOW, TITLE};
-use super::canvas::{Anchor, Canvas, Rect};
-use super::colors::MUTED;
+use crate::axes::{ABOVE, BELOW, TITLE};
+use crate::canvas::{Anchor, Canvas, Rect};
+use crate::colors::MUTED;
 
 const HEADING_HEIGHT: f64 = 34.0;
 /// About what an image leaves for its axis and its key.
 const BESIDE: f64 = 170.0;
 
-pub(super) trait Panel {
+pub trait Panel {
     /// The width of its data over their height, if that is fixed.
     fn aspect(&self) -> Option<f64> {
         None
@@ -17,7 +17,7 @@ pub(super) trait Panel {
     fn draw(&self, canvas: &mut Canvas, rect: Rect);
 }
 
-pub(super) struct Figure {
+pub struct Figure {
     pub heading: String,
     pub panels: Vec<Box<dyn Panel>>,
 }

@@ -7,16 +7,16 @@ use std::sync::LazyLock;
 
 use ab_glyph::{Font, FontRef, ScaleFont};
 
-use super::colors::{Color, WHITE};
+use crate::colors::{Color, WHITE};
 
 /// Pixels from the left and from the top.
-pub(super) type Point = [f64; 2];
+pub type Point = [f64; 2];
 
 static FONT: LazyLock<FontRef<'static>> =
     LazyLock::new(|| FontRef::try_from_slice(dejavu::sans::regular()).expect("the built-in font is valid"));
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Rect {
+pub struct Rect {
     pub left: f64,
     pub top: f64,
     pub width: f64,
@@ -49,7 +49,7 @@ impl Rect {
 
 /// Which point of a text is given. Across the line it is always the middle.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Anchor {
+pub enum Anchor {
     Start,
     Middle,
     End,
@@ -59,7 +59,7 @@ pub(super) enum Anchor {
 
 /// The height of a line of text in pixels.
 #[derive(Clone, Copy)]
-pub(super) struct TextSize(pub u8);
+pub struct TextSize(pub u8);
 
 impl TextSize {
     pub fn width(self, text: &str) -> f64 {
@@ -106,7 +106,7 @@ fn shape(letter: char, size: TextSize, phase: u8) -> Shape {
     pixels
 }
 
-pub(super) struct Canvas {
+pub struct Canvas {
     pub width: usize,
     pub height: usize,
     pub pixels: Vec<Color>,

@@ -1,17 +1,17 @@
 //! Ranges, their ticks, and the frame around a panel's data.
 
-use super::canvas::{Anchor, Canvas, Point, Rect, TextSize};
-use super::colors::{Color, FAINT, INK};
+use crate::canvas::{Anchor, Canvas, Point, Rect, TextSize};
+use crate::colors::{Color, FAINT, INK, MUTED};
 
-pub(super) const LABEL: TextSize = TextSize(15);
-pub(super) const TITLE: TextSize = TextSize(18);
-pub(super) const TICK: f64 = 5.0;
+pub const LABEL: TextSize = TextSize(15);
+pub const TITLE: TextSize = TextSize(18);
+pub const TICK: f64 = 5.0;
 /// Room above the data for the title, and below it for the ticks and the axis' name.
-pub(super) const ABOVE: f64 = 36.0;
-pub(super) const BELOW: f64 = 50.0;
+pub const ABOVE: f64 = 36.0;
+pub const BELOW: f64 = 50.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Interval {
+pub struct Interval {
     pub low: f64,
     pub high: f64,
 }
@@ -96,7 +96,7 @@ impl Interval {
 }
 
 /// Where a panel's data go, and what they span.
-pub(super) struct Axes {
+pub struct Axes {
     pub area: Rect,
     pub ranges: [Interval; 2],
 }
@@ -154,7 +154,7 @@ impl Axes {
 }
 
 /// Names with their colours, one below the other.
-pub(super) struct Legend(pub Vec<(String, Color)>);
+pub struct Legend(pub Vec<(String, Color)>);
 
 impl Legend {
     const MAX_TEXT: f64 = 130.0;
@@ -172,7 +172,7 @@ impl Legend {
         for (line, (name, color)) in self.0[..shown].iter().enumerate() {
             let swatch = Rect { left: left + 12.0, top: middle(line) - 7.0, width: 14.0, height: 14.0 };
             canvas.fill(swatch, *color);
-            canvas.frame(swatch, super::colors::MUTED);
+            canvas.frame(swatch, MUTED);
             canvas.text(&LABEL.fit(name, Self::MAX_TEXT), [left + 33.0, middle(line)], Anchor::Start, LABEL, INK);
         }
         if shown < self.0.len() {

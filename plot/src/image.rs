@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::axes::{ABOVE, Axes, BELOW, Interval, LABEL, Legend, TICK};
-use super::canvas::{Anchor, Canvas, Rect};
-use super::colors::{Color, ColorScale, INK};
-use super::figure::Panel;
+use crate::axes::{ABOVE, Axes, BELOW, Interval, LABEL, Legend, TICK};
+use crate::canvas::{Anchor, Canvas, Rect};
+use crate::colors::{Color, ColorScale, INK};
+use crate::figure::Panel;
 
 /// Lengths keep their proportions, unless the picture would be thinner than this.
 const MAX_ASPECT: f64 = 8.0;
@@ -14,7 +14,7 @@ const BAR_GAP: f64 = 14.0;
 
 /// Where the cells lie.
 #[derive(Clone)]
-pub(super) enum Mesh {
+pub enum Mesh {
     Uniform([Interval; 2]),
     /// Their corners, row after row.
     Curved(Vec<[f64; 2]>),
@@ -30,12 +30,12 @@ impl Mesh {
 }
 
 /// What the colours mean.
-pub(super) enum Key {
+pub enum Key {
     Scale(ColorScale),
     Legend(Legend),
 }
 
-pub(super) struct Image {
+pub struct Image {
     pub title: String,
     pub axis_names: [&'static str; 2],
     pub mesh: Mesh,

@@ -1,21 +1,21 @@
 //! Colours for numbers and for categories.
 
-use super::axes::Interval;
+use crate::axes::Interval;
 
 /// sRGB.
-pub(super) type Color = [u8; 3];
+pub type Color = [u8; 3];
 
-pub(super) const WHITE: Color = [255; 3];
-pub(super) const INK: Color = [34, 34, 38];
-pub(super) const FAINT: Color = [228, 228, 232];
-pub(super) const MUTED: Color = [125, 125, 135];
+pub const WHITE: Color = [255; 3];
+pub const INK: Color = [34, 34, 38];
+pub const FAINT: Color = [228, 228, 232];
+pub const MUTED: Color = [125, 125, 135];
 /// Pale, so that the solids stand out from it.
-pub(super) const MELT: Color = [236, 240, 245];
+pub const MELT: Color = [236, 240, 245];
 /// In none of the colour maps.
 const NOT_A_NUMBER: Color = [255, 0, 255];
 
 /// The colour of the n-th line or phase. The first seven are Okabe and Ito's, which colour-blind readers tell apart.
-pub(super) fn category(index: usize) -> Color {
+pub fn category(index: usize) -> Color {
     const FIRST: [Color; 7] =
         [[0, 114, 178], [230, 159, 0], [0, 158, 115], [213, 94, 0], [204, 121, 167], [86, 180, 233], [240, 228, 66]];
     FIRST.get(index).copied().unwrap_or_else(|| {
@@ -27,7 +27,7 @@ pub(super) fn category(index: usize) -> Color {
 
 /// A perceptual colour map.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum ColorMap {
+pub enum ColorMap {
     Viridis,
     Magma,
     Inferno,
@@ -40,7 +40,7 @@ pub(super) enum ColorMap {
 
 /// Gives numbers their colours.
 #[derive(Clone, Copy)]
-pub(super) struct ColorScale {
+pub struct ColorScale {
     pub map: ColorMap,
     pub range: Interval,
 }

@@ -1,0 +1,23 @@
+//! The drawing behind `sim plot` and previews. It knows nothing of outputs, and is internal to `sim`.
+//!
+//! A figure of panels is drawn on a canvas, which is then encoded. The font, DejaVu Sans, is part of the program.
+#![allow(missing_docs, reason = "nothing here is offered to users")]
+
+mod axes;
+mod canvas;
+mod charts;
+#[doc(hidden)]
+pub mod colors;
+mod encode;
+mod figure;
+mod image;
+
+#[doc(hidden)]
+pub use {
+    axes::{Interval, Legend},
+    canvas::Canvas,
+    charts::{Bars, Lines, Series},
+    encode::{Animation, EncodingError, Format},
+    figure::{Figure, Panel},
+    image::{Image, Key, Mesh},
+};
