@@ -3,6 +3,9 @@
 //! A model implements [`Physics`], which builds it from a config, and [`Model`], which the driver runs. [`Setup`],
 //! [`Expressions`], [`Sides`] and [`Diagnostics`] read the parts of a config that all models share.
 
+// Lets `shallow_water` name this crate as any other crate would.
+extern crate self as sim_models;
+
 mod boundary;
 mod diagnostics;
 mod equations;
@@ -15,6 +18,7 @@ mod model;
 mod phasefield;
 mod registry;
 mod setup;
+mod shallow_water;
 
 pub use boundary::{Boundaries, Sides};
 pub use diagnostics::Diagnostics;

@@ -33,6 +33,7 @@ impl Registry {
         registry.add::<crate::phasefield::PhaseField>();
         registry.add::<crate::euler::Euler>();
         registry.add::<crate::euler::FluxDerivatives>();
+        registry.add::<crate::shallow_water::ShallowWater>();
         registry.add::<crate::equations::Equations>();
         registry
     }

@@ -15,4 +15,5 @@ mod resuming;
 mod running;
 mod scenarios;
 mod schema;
+mod shallow_water;
 mod stopping;
