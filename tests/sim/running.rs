@@ -46,7 +46,7 @@ fn a_run_goes_into_a_folder_named_after_its_config_and_reports_itself() {
     assert!(run.json()["loop_seconds"].as_f64() > Some(0.0));
     assert_eq!(run.stderr, "");
     assert_eq!((output.steps(), output.times()), (&[0, 10, 20, 25][..], &[0.0, 1.0, 2.0, 2.5][..]));
-    assert_eq!(sandbox.list("out/Lösung 1"), ["run.h5", "run.vtkhdf"]);
+    assert_eq!(sandbox.list("out/Lösung 1"), ["preview.png", "run.h5", "run.vtkhdf"]);
 
     sandbox.write("again.toml", &output.layout().provenance.config);
     assert_same_output(&sandbox.run("again.toml", "again", &["--backend", "reference"]), &output, "the stored config");

@@ -1,5 +1,6 @@
 //! Every grid scenario in `configs/`, shrunk and run briefly, gives the same bits however it is run.
 
+use std::cell::LazyCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -11,8 +12,8 @@ use crate::support::{Result, backends, checkout};
 const STEPS: u64 = 4;
 const PRECISIONS: [&str; 2] = ["precision='f64'", "precision='f32'"];
 const THREADS: [usize; 3] = [1, 2, 5];
-/// For grids of one, two and three axes. Prime sizes leave ragged vectors, tiles and blocks.
-const SMALL_GRIDS: [&[usize]; 3] = [&[101], &[37, 29], &[19, 13, 17]];
+/// For grids of one, two and three axes.
+const FEW_CELLS: [f64; 3] = [101.0, 1100.0, 4000.0];
 
 fn grid_scenarios() -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
@@ -28,21 +29,24 @@ fn grid_scenarios() -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Overrides that keep the domain and coarsen its cells, as far as the scenario's shapes allow.
-fn shrinking(path: &Path) -> Result<Vec<String>> {
+/// Overrides that coarsen the cells, as far as the scenario's shapes allow. Odd sizes leave ragged vectors and tiles.
+fn shrinking(path: &Path) -> Result<[String; 2]> {
     let program = Scenario::load(path, &[])?.program();
-    let (grid, axes) = (program.grid(), 0..program.grid().dimensions());
-    let upper: Vec<_> =
-        axes.clone().map(|axis| grid.lower()[axis] + grid.cells()[axis] as f64 * grid.spacing()[axis]).collect();
+    let (grid, reference) = (program.grid(), backends().next().ok_or("no reference backend")?);
+    let per_axis = |value: &dyn Fn(usize) -> f64| (0..grid.dimensions()).map(value).collect::<Vec<_>>();
+    let coarsest = (grid.whole().len() as f64 / FEW_CELLS[grid.dimensions() - 1]).powf(1.0 / grid.dimensions() as f64);
     let mut refusal = None;
-    for factor in [1, 3, 9] {
-        let cells: Vec<_> =
-            axes.clone().map(|axis| grid.cells()[axis].min(factor * SMALL_GRIDS[axes.len() - 1][axis])).collect();
-        let overrides = vec![format!("grid.cells={cells:?}"), format!("grid.upper={upper:?}")];
-        let reference = backends().next().ok_or("no reference backend")?;
-        match Scenario::load(path, &[&overrides[0], &overrides[1]]).and_then(|scenario| scenario.start(reference)) {
-            Ok(_) => return Ok(overrides),
-            Err(error) => refusal = Some(error),
+    for ratio in [1.0, 0.7, 0.5, 0.3].map(|share| (share * coarsest).max(1.0)) {
+        let cells = per_axis(&|axis| ((grid.cells()[axis] as f64 / ratio) as usize | 1) as f64);
+        let upper = per_axis(&|axis| grid.lower()[axis] + grid.cells()[axis] as f64 * grid.spacing()[axis]);
+        let spacing = per_axis(&|axis| grid.spacing()[axis] * ratio);
+        // One scenario needs its domain exactly, and another its square cells.
+        for extent in [format!("grid.upper={upper:?}"), format!("grid.spacing={spacing:?}")] {
+            let overrides = [format!("grid.cells={cells:?}"), extent];
+            match Scenario::load(path, &[&overrides[0], &overrides[1]]).and_then(|scenario| scenario.start(reference)) {
+                Ok(_) => return Ok(overrides),
+                Err(error) => refusal = Some(error),
+            }
         }
     }
     Err(format!("{} cannot be shrunk: {refusal:?}", path.display()).into())
@@ -76,14 +80,16 @@ fn assert_same_bits(chosen: impl Fn(&str, usize, usize) -> bool) -> Result {
         let shrinking = shrinking(path)?;
         for (parity, precision) in PRECISIONS.into_iter().enumerate() {
             let overrides = [&shrinking[0], &shrinking[1], precision];
-            let expected =
-                bits(path, &overrides, reference, None).map_err(|error| format!("{}: {error}", path.display()))?;
-            let pairs = || (parity..6).step_by(2);
-            for (backend, pair) in backends().skip(1).flat_map(|backend| pairs().map(move |pair| (backend, pair))) {
-                let (placement, pools) =
-                    (Placement::ALL[pair % 3], if backend.device().is_some() { &pools[..1] } else { &pools });
-                for pool in pools.iter().filter(|_| chosen(backend.name(), number, pair)) {
-                    let found = pool.install(|| bits(path, &overrides, backend, Some(placement)))?;
+            let run = |backend, placement| {
+                bits(path, &overrides, backend, placement)
+                    .map_err(|error| format!("{} {overrides:?}: {error}", path.display()))
+            };
+            let expected = LazyCell::new(|| run(reference, None));
+            let ways = backends().skip(1).flat_map(|backend| (parity..6).step_by(2).map(move |pair| (backend, pair)));
+            for (backend, pair) in ways.filter(|&(backend, pair)| chosen(backend.name(), number, pair)) {
+                let (placement, expected) = (Placement::ALL[pair % 3], expected.clone()?);
+                for pool in if backend.device().is_some() { &pools[..1] } else { &pools } {
+                    let found = pool.install(|| run(backend, Some(placement)))?;
                     let differing: Vec<_> =
                         found.iter().zip(&expected).filter(|(a, b)| a != b).map(|(a, _)| &a.0).collect();
                     let how = format!(

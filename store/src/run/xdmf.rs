@@ -27,8 +27,9 @@ pub fn write(data: &Path, layout: &Layout, frames: &[Frame]) -> Result<()> {
     let file = &*data.file_name().unwrap_or_default().to_string_lossy();
     let series = Series { file, layout, frames: frames.len() };
     let grids: String = frames.iter().enumerate().map(|(index, frame)| series.grid(index, frame.moment.time)).collect();
+    let mesh = series.mesh();
     let text = format!(
-        "{PROLOGUE}<Xdmf Version=\"2.0\">\n<Domain>\n\
+        "{PROLOGUE}<Xdmf Version=\"2.0\">\n<Domain>\n{mesh}\
          <Grid Name=\"run\" GridType=\"Collection\" CollectionType=\"Temporal\">\n{grids}</Grid>\n</Domain>\n</Xdmf>\n"
     );
     let draft = Draft::of(&sidecar(data));
@@ -43,24 +44,30 @@ struct Series<'a> {
 }
 
 impl Series<'_> {
+    /// The topology and geometry, which all frames refer to.
+    fn mesh(&self) -> String {
+        let nodes = self.layout.shape(&self.layout.nodes(&self.layout.grid.whole()), None);
+        let mut coordinates: String =
+            self.layout.mesh_datasets().iter().map(|name| self.item(name, &nodes, 8)).collect();
+        let topology = if let [nodes] = nodes[..] {
+            // XDMF has no structured curve, so that becomes a list of segments along y = 0.
+            coordinates += &listed("Float", &[nodes], &vec![0; nodes]);
+            let ends: Vec<_> = (1..nodes).flat_map(|node| [node - 1, node]).collect();
+            let (cells, ends) = (nodes - 1, listed("Int", &[nodes - 1, 2], &ends));
+            format!("TopologyType=\"Polyline\" NodesPerElement=\"2\" NumberOfElements=\"{cells}\">{ends}")
+        } else {
+            format!("TopologyType=\"{}DSMesh\" Dimensions=\"{}\">", nodes.len(), spaced(&nodes))
+        };
+        let geometry = if nodes.len() == 3 { "X_Y_Z" } else { "X_Y" };
+        format!("<Topology {topology}</Topology>\n<Geometry GeometryType=\"{geometry}\">{coordinates}</Geometry>\n")
+    }
+
     fn grid(&self, frame: usize, time: f64) -> String {
-        let Layout { grid, fields, .. } = self.layout;
-        let dimensions = grid.dimensions();
-        let nodes = self.layout.shape(&self.layout.nodes(&grid.whole()), None);
-        let mut mesh: String = self.layout.mesh_datasets().iter().map(|name| self.item(name, &nodes, 8)).collect();
-        // XDMF has no curve in one dimension, so that becomes a surface one node wide, along y = 0.
-        let topology = if dimensions == 1 { vec![1, nodes[0]] } else { nodes.clone() };
-        if dimensions == 1 {
-            let zeros = spaced(&vec![0; nodes[0]]);
-            mesh += &format!("<DataItem Dimensions=\"{}\" Format=\"XML\">{zeros}</DataItem>", nodes[0]);
-        }
-        let (kind, geometry) = if dimensions == 3 { ("3DSMesh", "X_Y_Z") } else { ("2DSMesh", "X_Y") };
-        let attributes: String = fields.iter().map(|name| self.attribute(name, frame)).collect();
+        let attributes: String = self.layout.fields.iter().map(|name| self.attribute(name, frame)).collect();
         format!(
             " <Grid Name=\"frame {frame}\" GridType=\"Uniform\">\n  <Time Value=\"{time:?}\"/>\n  \
-             <Topology TopologyType=\"{kind}\" Dimensions=\"{}\"/>\n  \
-             <Geometry GeometryType=\"{geometry}\">{mesh}</Geometry>\n{attributes} </Grid>\n",
-            spaced(&topology)
+             <Topology Reference=\"/Xdmf/Domain/Topology[1]\"/>\n  \
+             <Geometry Reference=\"/Xdmf/Domain/Geometry[1]\"/>\n{attributes} </Grid>\n"
         )
     }
 
@@ -71,12 +78,11 @@ impl Series<'_> {
         format!(
             "  <Attribute Name=\"{}\" AttributeType=\"Scalar\" Center=\"Cell\">\
              <DataItem ItemType=\"HyperSlab\" Dimensions=\"{}\" NumberType=\"Float\" Precision=\"{}\">\
-             <DataItem Dimensions=\"3 {}\" NumberType=\"Int\" Format=\"XML\">{}</DataItem>{}</DataItem></Attribute>\n",
+             {}{}</DataItem></Attribute>\n",
             escaped(name),
             spaced(&self.layout.shape(&whole, None)),
             self.layout.precision.bytes(),
-            dimensions + 1,
-            spaced(&start_stride_count),
+            listed("Int", &[3, dimensions + 1], &start_stride_count),
             self.item(name, &self.layout.shape(&whole, Some(self.frames)), self.layout.precision.bytes()),
         )
     }
@@ -89,6 +95,15 @@ impl Series<'_> {
             escaped(dataset)
         )
     }
+}
+
+/// A data item whose values stand in the text.
+fn listed(kind: &str, shape: &[usize], values: &[usize]) -> String {
+    format!(
+        "<DataItem Dimensions=\"{}\" NumberType=\"{kind}\" Format=\"XML\">{}</DataItem>",
+        spaced(shape),
+        spaced(values)
+    )
 }
 
 fn spaced(numbers: &[usize]) -> String {
