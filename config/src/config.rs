@@ -4,6 +4,7 @@ use std::io::Read as _;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use crate::error::nearest;
 use crate::language::{Definitions, Scope, Vocabulary};
 use crate::place::Origin;
 use crate::{All, Difference, Error, Formula, Mistakes, Place, Read, Result, Schema, Value};
@@ -17,6 +18,7 @@ const MAX_FILE_BYTES: usize = 2 << 20;
 pub struct Config {
     root: Value,
     path: PathBuf,
+    folder: PathBuf,
     definitions: Arc<Definitions>,
     /// Remembers the constants evaluated so far, since many keys may use the same ones.
     constants: Mutex<Scope>,
@@ -41,9 +43,11 @@ impl Config {
         Mistakes::collect(overrides.iter().enumerate().map(|(n, option)| overrides::apply(&mut root, n, option)))?;
         let path = std::path::absolute(path)
             .map_err(|cause| Error::new(format!("cannot locate the config {}: {cause}", path.display())))?;
+        // However the file was reached, its paths then resolve to the same text, as resuming a run needs.
+        let folder = path.parent().map_or(PathBuf::new(), |folder| folder.canonicalize().unwrap_or(folder.into()));
         let definitions = Arc::new(Definitions::read(root.get("define")));
         let constants = Mutex::new(Scope::over(definitions.clone(), Vocabulary::default()));
-        Ok(Self { root, path, definitions, constants })
+        Ok(Self { root, path, folder, definitions, constants })
     }
 
     /// The absolute path of the file.
@@ -77,6 +81,19 @@ impl Config {
         value.place.error(cause)
     }
 
+    /// The mistake of lacking a top-level `key`, shown where it seems to stand misspelt or in a table.
+    #[doc(hidden)]
+    pub fn lacks(&self, key: &str) -> Error {
+        let top = self.root.entries().iter();
+        let misspelt = top.clone().find(|(name, _)| nearest(name, &[key]).is_some());
+        let misplaced = top.flat_map(|(_, table)| table.entries()).find(|(name, _)| name.value == key);
+        match (misplaced, misspelt) {
+            (Some((name, _)), _) => name.error(format!("`{}` is in the wrong table", name.place.key())),
+            (_, Some((name, _))) => name.error(format!("unknown key `{}`", name.place.key())).suggest(name, [key]),
+            _ => self.root.place.error(format!("`{key}` is missing")),
+        }
+    }
+
     /// The config as TOML that runs from any folder: overrides applied, defaults filled in, numeric keys evaluated
     /// and paths absolute.
     pub fn resolved(&self, schema: &Schema) -> String {
@@ -92,7 +109,7 @@ impl Config {
     }
 
     pub(crate) fn folder(&self) -> &Path {
-        self.path.parent().unwrap_or(&self.path)
+        &self.folder
     }
 
     pub(crate) fn definitions(&self) -> &Arc<Definitions> {

@@ -191,6 +191,11 @@ impl Mistakes {
         mistakes.finish().map(|()| values)
     }
 
+    /// Succeeds if there are no `errors`, and else reports them all.
+    pub fn refuse(errors: impl IntoIterator<Item = Error>) -> Result<()> {
+        Self::collect(errors.into_iter().map(Err::<(), _>)).map(drop)
+    }
+
     /// For after a [`keep`](Self::keep) that gave `None`.
     #[doc(hidden)]
     pub fn into_error(mut self) -> Error {

@@ -66,13 +66,13 @@ impl Value {
 
     /// Parses the whole text of `file`.
     pub(crate) fn parse_document(file: &Place) -> Result<Self> {
-        let (table, errors) = DeTable::parse_recoverable(&file.source.text);
+        let (table, mut errors) = DeTable::parse_recoverable(&file.source.text);
         // Recovery is a guess, so what follows the first slip on a line is mostly its echo.
-        let mut starts: Vec<_> =
-            errors.iter().map(|error| (error.span().map_or(0, |span| span.start), error)).collect();
-        starts.sort_by_key(|&(start, _)| start);
-        starts.dedup_by(|later, first| !file.source.text.get(first.0..later.0).is_some_and(|gap| gap.contains('\n')));
-        Mistakes::collect(starts.into_iter().map(|(_, error)| Err::<(), _>(syntax_error(error, file, 0))))?;
+        let newlines: Vec<usize> = file.source.text.match_indices('\n').map(|(offset, _)| offset).collect();
+        let start = |error: &toml::de::Error| error.span().map_or(0, |span| span.start);
+        errors.sort_by_key(start);
+        errors.dedup_by_key(|error| newlines.partition_point(|&newline| newline < start(error)));
+        Mistakes::refuse(errors.iter().map(|error| syntax_error(error, file, 0)))?;
         Ok(Self { data: convert_table(table.into_inner(), file, 0)?, place: file.clone() })
     }
 

@@ -57,8 +57,8 @@ impl Diagnostics {
     }
 
     /// The mistakes that [`Diagnostics::new`] would find, for reporting them together with others.
-    pub(crate) fn check(setup: &Setup, scope: &mut Scope, taken: &[String]) -> Result<()> {
-        roots(setup, scope, false, taken).map(drop)
+    pub(crate) fn check(setup: &Setup, scope: &mut Scope) -> Result<()> {
+        roots(setup, scope, false, &[]).map(drop)
     }
 
     /// The names of the series.

@@ -111,8 +111,8 @@ fn read<P: Physics>(config: &Config) -> Result<Plan> {
 pub fn chosen_model(config: &Config, names: impl IntoIterator<Item = &'static str>) -> Result<&'static str> {
     let names: Vec<_> = names.into_iter().collect();
     let Some(value) = config.get("model") else {
-        let remedy = format!("set it to {}, above the first [table]", sim_config::listed(&names, "or"));
-        return Err(config.error_at("model", "`model` is missing").help(remedy));
+        let remedy = format!("set `model` to {}, above the first [table]", sim_config::listed(&names, "or"));
+        return Err(config.lacks("model").help(remedy));
     };
     sim_config::declare::choose(&choice(names), value)
 }

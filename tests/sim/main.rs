@@ -3,6 +3,7 @@
 mod support;
 
 mod commands;
+mod diagnostics;
 mod docs;
 mod equations;
 mod euler;

@@ -51,7 +51,7 @@ impl Scope {
     pub fn new(config: &Config, vocabulary: Vocabulary) -> Result<Self> {
         let definitions = config.definitions();
         let clashes = AXES.iter().take(vocabulary.dimensions).filter_map(|axis| definitions.find(axis));
-        Mistakes::collect(clashes.map(|index| Err::<(), _>(redefinition(&definitions.entries[index].name))))?;
+        Mistakes::refuse(clashes.map(|index| redefinition(&definitions.entries[index].name)))?;
         Ok(Self::over(definitions.clone(), vocabulary))
     }
 

@@ -194,9 +194,14 @@ fn files_are_decoded_or_refused() -> std::result::Result<(), Box<dyn std::error:
     let load = |bytes: &[u8]| std::fs::write(&path, bytes).map(|()| Config::load(&path, &[]));
     let utf16: Vec<u8> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(&*load(&utf16)??.read::<Scenario>()?.phases[0].name, "α");
+    std::fs::create_dir(folder.path().join("sub"))?;
+    let [direct, roundabout] =
+        [path.clone(), folder.path().join("sub/../case.toml")].map(|path| Config::load(path, &[]));
+    assert_eq!(direct?.read::<Scenario>()?.file, roundabout?.read::<Scenario>()?.file);
     assert_refused(load(b"seed = 1\n# 20 \xb0C")?, &["not UTF-8", "line 2"]);
     assert_refused(load(&vec![b' '; 3 << 20])?, &["limit of 2 MiB"]);
     assert_refused(load(format!("a = {}", "[".repeat(100_000)).as_bytes())?, &["not valid TOML"]);
+    assert_refused(load(format!("a = [{}]", ", ".repeat(100_000)).as_bytes())?, &["not valid TOML"]);
     assert_refused(Config::load(folder.path(), &[]), &["cannot read the config"]);
     Ok(())
 }

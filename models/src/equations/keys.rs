@@ -121,9 +121,9 @@ fn check_field_name(name: &At<String>, scope: &Scope) -> Result<()> {
 /// The formula of each field's initial state.
 pub(super) fn initial_formulas<'a>(initial: &'a At<Entries<Formula>>, fields: &[String]) -> Result<Vec<&'a Formula>> {
     let strays = initial.0.iter().filter(|(name, _)| !fields.contains(name));
-    Mistakes::collect(strays.map(|(name, _)| {
+    Mistakes::refuse(strays.map(|(name, _)| {
         let candidates = fields.iter().map(String::as_str).chain(FILE_KEYS);
-        Err::<(), _>(name.error(format!("`{}` is not a field of [equations]", name.value)).suggest(name, candidates))
+        name.error(format!("`{}` is not a field of [equations]", name.value)).suggest(name, candidates)
     }))?;
     let missing: Vec<&String> = fields.iter().filter(|field| initial.get(field).is_none()).collect();
     if let Some(first) = missing.first() {

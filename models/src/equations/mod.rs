@@ -65,7 +65,7 @@ impl Physics for Equations {
             conditions::read(&keys, &names, &bounded, &mut given),
             initial.map(|initial| initial_values(&initial, &names, &mut given)).transpose(),
             Mistakes::collect((0..names.len()).map(|field| scope.rate(field))),
-            Diagnostics::check(setup, &mut scope, &[]),
+            Diagnostics::check(setup, &mut scope),
             fixed_stages(&keys.time, setup),
         )
             .all()?;

@@ -64,6 +64,16 @@ fn mistakes_are_refused_with_their_cause() {
 }
 
 #[test]
+fn a_lost_model_key_is_pointed_at() {
+    for (config, phrase) in
+        [("modle = 'equations'", "did you mean `model`?"), ("[grid]\nmodel = 'euler'", "wrong table")]
+    {
+        let message = Scenario::parse(config, "case.toml", &[]).err().map(|error| error.to_string());
+        assert!(message.as_ref().is_some_and(|message| message.contains(phrase)), "{message:?}");
+    }
+}
+
+#[test]
 fn mistakes_in_different_tables_come_together() {
     let message = refusal(&[
         "equations.u = a",
