@@ -1,0 +1,29 @@
+"""Reading what `sim` computed, and holding a peer's result against it."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.common.sim import Settings, Sim
+
+Array = NDArray[np.float64]
+
+
+def first_and_last(sim: Sim, config: str, settings: Settings, names: Sequence[str]) -> tuple[Array, Array]:
+    """Runs a scenario, and returns its first and last frame as `[name, z, y, x]`."""
+    with tempfile.TemporaryDirectory() as folder:
+        sim.run(config, settings, Path(folder))
+        with h5py.File(Path(folder) / "run.h5") as output:
+            return np.stack([output[name][0] for name in names]), np.stack([output[name][-1] for name in names])
+
+
+def require_same(what: str, ours: Array, theirs: Array, tolerance: float) -> None:
+    """Stops unless the two sides computed the same thing."""
+    difference = np.abs(ours - theirs).max()
+    if not difference <= tolerance:
+        raise SystemExit(f"{what}: the results differ by {difference:.1e}, which is more than {tolerance:.0e}")
+    print(f"{what}: the results agree to {difference:.1e}", flush=True)

@@ -1,0 +1,131 @@
+"""The states on which both sides are timed.
+
+Run as a program, it grows the microstructures, so that they can be taken to another machine.
+"""
+
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from bench.common.fields import Array
+from bench.common.sim import KEPT, Settings, Sim, parser
+from bench.phasefield.alloy import SETS, Alloy
+
+FOLDER = KEPT / "phasefield"
+HEIGHT = 128
+#: What freezes a column about half way up. Set 42 starts with tall grains, since its front is slow.
+GROWTH: dict[str, Settings] = {
+    "42": {
+        "grid.cells": [48, 48, HEIGHT],
+        "time.steps": 4000,
+        "initial.shapes": [{"shape": "voronoi", "count": 9, "height": 52}],
+        "phasefield.temperature.at_origin": -0.26,
+    },
+    "31": {
+        "grid.cells": [64, 64, HEIGHT],
+        "time.steps": 6000,
+        "initial.shapes": [
+            {"shape": "sphere", "phase": "left", "center": [16, 16, 0], "radius": 7},
+            {"shape": "sphere", "phase": "right", "center": [48, 48, 0], "radius": 7},
+        ],
+    },
+}
+
+
+@dataclass
+class State:
+    """A column that repeats sideways. `values` is `[phases and then potentials, z, y, x]`."""
+
+    name: str
+    alloy: Alloy
+    values: Array
+    temperature_at_origin: float
+    #: Whether a front crosses the column, for a moving window to follow.
+    has_front: bool = True
+
+    def middle(self, layers: int) -> "State":
+        if layers > self.values.shape[1]:
+            raise SystemExit(f"the {self.name} state is only {self.values.shape[1]} cells high")
+        first = (self.values.shape[1] - layers) // 2
+        temperature = self.temperature_at_origin + self.alloy.gradient * first * self.alloy.dx
+        return State(self.name, self.alloy, self.values[:, first : first + layers], temperature, self.has_front)
+
+    def tiled(self, index: int, cells: tuple[int, ...], library: Any = np) -> Any:
+        """One of the values on a whole grid, as a NumPy or CuPy array."""
+        column = library.asarray(self.values[index])
+        repeats = (1, -(-cells[1] // column.shape[1]), -(-cells[0] // column.shape[2]))
+        return library.tile(column, repeats)[:, : cells[1], : cells[0]]
+
+    def interface_share(self) -> float:
+        return float(np.mean(self.values[: len(self.alloy.phases)].max(axis=0) < 1))
+
+    def write(self, path: Path, cells: tuple[int, ...]) -> Settings:
+        """Returns the settings with which `sim` starts from the file."""
+        with h5py.File(path, "w") as file:
+            for index, name in enumerate(self.alloy.datasets()):
+                file[name] = self.tiled(index, cells)
+        settings = {
+            "grid.cells": cells,
+            "initial": {"file": path},
+            "phasefield.temperature.at_origin": self.temperature_at_origin,
+        }
+        if self.alloy.has_window:
+            settings["phasefield.window.trigger_height"] = 2 / 3 * cells[2] * self.alloy.dx
+            if not self.has_front:
+                settings["phasefield.window.every_steps"] = 10**9
+        return settings
+
+
+def grown(sim: Sim, alloy: Alloy, folder: Path) -> State:
+    """Loads `state_SET.npz`, and first grows it if it is missing.
+
+    The file has `phi` and `mu` as `[component, z, y, x]`, and `theta_base`, the temperature at z = 0.
+    """
+    path = folder / f"state_{alloy.name}.npz"
+    if not path.exists():
+        grow(sim, alloy, path)
+    with np.load(path) as file:
+        phi, mu = file["phi"].astype(float), file["mu"].astype(float)
+        return State("grown", alloy, np.concatenate([phi / phi.sum(axis=0), mu]), float(file["theta_base"]))
+
+
+def grow(sim: Sim, alloy: Alloy, path: Path) -> None:
+    print(f"growing a microstructure of set {alloy.name} into {path}", file=sys.stderr)
+    settings = GROWTH[alloy.name]
+    with tempfile.TemporaryDirectory() as folder:
+        sim.run(alloy.config, settings, Path(folder))
+        with h5py.File(Path(folder) / "run.h5") as output:
+            values = np.stack([output[name][-1] for name in alloy.datasets()]).astype(np.float32)
+            travel = output["window_offset"][-1] - alloy.velocity * output["time"][-1]
+    at_start = settings.get("phasefield.temperature.at_origin", alloy.temperature_at_origin)
+    phi, mu = np.split(values, [len(alloy.phases)])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    np.savez_compressed(path, phi=phi, mu=mu, theta_base=at_start + alloy.gradient * travel)
+
+
+def mushy(alloy: Alloy) -> State:
+    """Nearly all interface: solid and melt interlock as a gyroid, which lasts because it has no mean curvature."""
+    side, period, width = 64, 64 / 3, np.pi**2 * alloy.epsilon / 4 / alloy.dx
+    z, y, x = 2 * np.pi / period * np.indices((HEIGHT, side, side))
+    gyroid = np.sin(x) * np.cos(y) + np.sin(y) * np.cos(z) + np.sin(z) * np.cos(x)
+    # The gradient on its surface is about 1.5 for each radian.
+    distance = gyroid / 1.5 * period / (2 * np.pi)
+    melt = 0.5 + 0.5 * np.sin(np.pi * np.clip(distance / width, -0.5, 0.5))
+    # The solids take turns along a diagonal.
+    turns = 2 * np.pi * np.arange(alloy.melt)[:, None, None, None] / alloy.melt
+    grains = np.maximum(np.cos((x + y) * period / side - turns) + 0.3, 0) ** 2
+    phi = np.concatenate([(1 - melt) * grains / grains.sum(axis=0), [melt]])
+    values = np.concatenate([phi, np.zeros((len(alloy.components), *melt.shape))])
+    # All phases coexist half way up.
+    return State("mushy", alloy, values, -alloy.gradient * alloy.dx * HEIGHT / 2, has_front=False)
+
+
+if __name__ == "__main__":
+    binary = parser(__doc__).parse_args().sim
+    for name in SETS:
+        print(f"set {name}: {grown(binary, Alloy(name), FOLDER).interface_share():.0%} interface cells")
