@@ -60,11 +60,16 @@ impl Interval {
         Self { low: low - 0.05 * (high - low), high: high + 0.05 * (high - low) }
     }
 
-    /// Round values inside it, at most one more than `most`, with their labels.
+    /// Round values inside it, with their labels: at most one more than `most`, but two in any case.
     pub fn ticks(self, most: f64) -> Vec<(f64, String)> {
         if self == Self::EMPTY {
             return Vec::new();
         }
+        let mut tries = [most, most.max(3.0), most.max(5.0)].into_iter().map(|most| self.round_values(most));
+        tries.find(|ticks| ticks.len() > 1).unwrap_or_default()
+    }
+
+    fn round_values(self, most: f64) -> Vec<(f64, String)> {
         let least_step = self.length() / most.clamp(1.0, 10.0);
         let mut exponent = least_step.log10().floor() as i32;
         let digit = [1.0, 2.0, 5.0].into_iter().find(|digit| digit * 10f64.powi(exponent) >= least_step * (1.0 - 1e-9));
@@ -86,7 +91,7 @@ impl Interval {
 
     /// The ticks of a vertical axis of this height.
     pub fn upright_ticks(self, height: f64) -> Vec<(f64, String)> {
-        self.ticks((height / 40.0).max(2.0))
+        self.ticks(height / 36.0)
     }
 
     /// The width of their labels.
@@ -204,7 +209,7 @@ mod tests {
         let extremes = [0.0, -0.0, 5e-324, 1e-299, 1.0, 1.0 + 1e-15, 1.0 + 1e-8, -3.0, f64::MAX, f64::MIN, f64::NAN];
         for (a, b) in extremes.into_iter().flat_map(|a| extremes.map(|b| (a, b))) {
             let range = Interval::around([a, b]).padded();
-            let ticks = range.ticks(5.0);
+            let ticks = range.ticks(1.0);
             assert!(range.length() > 0.0 && range.length().is_finite(), "{a} to {b}");
             assert!(
                 (2..=6).contains(&ticks.len()) && ticks.windows(2).all(|pair| pair[0].1 != pair[1].1),

@@ -121,8 +121,7 @@ fn draw_color_bar(canvas: &mut Canvas, scale: &ColorScale, beside: Rect) {
         canvas.fill(Rect { top: bar.top + row as f64, height: 1.0, ..bar }, color);
     }
     canvas.frame(bar, INK);
-    // Colours are read off this bar, so even a short one gets enough ticks for two to fall on it.
-    for (value, label) in scale.range.ticks((bar.height / 40.0).max(4.0)) {
+    for (value, label) in scale.range.upright_ticks(bar.height) {
         let y = bar.bottom() - bar.height * scale.range.share(value);
         canvas.rule([bar.right(), y], [bar.right() + TICK, y], INK);
         canvas.text(&label, [bar.right() + TICK + 4.0, y], Anchor::Start, LABEL, INK);

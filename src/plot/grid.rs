@@ -85,8 +85,9 @@ impl Scene<'_> {
 /// Some diagnostics over time.
 pub(super) fn history(output: &Output, subject: &Subject) -> Result<Lines> {
     let series = series(subject, |dataset| Ok(output.diagnostic(dataset)?))?;
+    let names_a_field = output.layout().fields.contains(&subject.name);
     Ok(Lines {
-        title: subject.name.clone(),
+        title: format!("{}{}", subject.name, if names_a_field { " over time" } else { "" }),
         axis_name: "t".into(),
         positions: output.diagnostic("time")?,
         range: span_of(&series).padded(),

@@ -63,15 +63,19 @@ impl Calibration {
 
     /// The solver's rough proportions on any recent processor: good for choosing a leaf size, not for predicting.
     pub fn typical(dimensions: usize) -> Self {
-        let (pair, particle, translation, coefficient) =
-            if dimensions == 2 { (0.4e-9, 0.3e-9, 0.02e-9, 0.8e-9) } else { (0.25e-9, 0.15e-9, 0.015e-9, 0.7e-9) };
-        let mut typical = Self { lanes: laplace::lanes(), ..Self::plain(Translation::PdeAware, [particle; 8]) };
-        typical.constants[Term::Operation as usize][Stage::EvalDirect as usize] = pair;
-        for stage in Stage::ALL.into_iter().filter(|&stage| translates(stage)) {
-            typical.constants[Term::Operation as usize][stage as usize] = translation;
-            typical.constants[Term::Coefficient as usize][stage as usize] = coefficient;
-        }
-        typical
+        let lanes = laplace::lanes();
+        // Nanoseconds by term, rounded from fits on an AVX-512 core. Narrower vectors slow the direct sum most.
+        let slowdown = if lanes < 8 { 2.0 } else { 1.0 };
+        let nanoseconds = |stage| match (dimensions, stage) {
+            (2, Stage::EvalDirect) => [0.62 * slowdown, 0.0, 0.1, 300.0],
+            (_, Stage::EvalDirect) => [0.22 * slowdown, 0.0, 0.3, 300.0],
+            (2, _) if translates(stage) => [0.02, 1.0, 25.0, 30.0],
+            (_, _) if translates(stage) => [0.015, 1.3, 30.0, 5.0],
+            (2, _) => [0.2, 0.0, 4.0, 30.0],
+            (_, _) => [0.11, 0.0, 5.0, 10.0],
+        };
+        let constants = Term::ALL.map(|term| Stage::ALL.map(|stage| 1e-9 * nanoseconds(stage)[term as usize]));
+        Self { translation: Translation::PdeAware, lanes, constants }
     }
 
     /// The prices with which the [`CostModel`] gives seconds.

@@ -61,6 +61,24 @@ pub(super) fn number(cell: &str) -> Option<f64> {
     })
 }
 
+/// Whether a cell is meant as a number, even if it cannot be read as one: `1.5`, `(2)`, `3 mm` or `1,234.5`.
+pub(super) fn resembles_number(cell: &str) -> bool {
+    let starts_with_digit =
+        cell.trim_start_matches(['-', '+', '.', '(', '[']).starts_with(|first: char| first.is_ascii_digit());
+    number(cell).is_some()
+        || (starts_with_digit && cell.chars().filter(|character| character.is_alphabetic()).count() <= 3)
+}
+
+/// Whether the comma of a number could as well group thousands.
+pub(super) fn may_group_thousands(cell: &str) -> bool {
+    cell.trim_start_matches(['-', '+', '\u{2212}']).split_once(',').is_some_and(|(whole, rest)| {
+        (1..=3).contains(&whole.len())
+            && !whole.starts_with('0')
+            && rest.len() == 3
+            && rest.bytes().all(|byte| byte.is_ascii_digit())
+    })
+}
+
 /// What stands between two cells.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Separator {

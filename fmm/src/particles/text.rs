@@ -4,7 +4,7 @@
 //! before the first line that resembles them is a title or a header. From that line on, nothing but comments and
 //! blank lines is passed over, so no particle is dropped without a word.
 
-use super::dialect::{self, Separator, is_missing, number};
+use super::dialect::{self, Separator, is_missing, number, resembles_number};
 use super::{Selection, Table};
 use crate::Error;
 
@@ -30,7 +30,7 @@ pub(super) fn parse(bytes: &[u8], selection: Selection) -> Result<Table, Error> 
     let headers = layout.headers(&text, *first_line);
     let columns = selection.resolve(layout.numeric.len(), &headers).map_err(at_first_line)?;
 
-    let mut reader = RowReader { layout: &layout, columns, decimal_mark: None, values: Vec::new() };
+    let mut reader = RowReader { layout: &layout, columns, marks: DecimalMarks::default(), values: Vec::new() };
     let mut count = 0;
     for (line, cells) in rows {
         count += 1;
@@ -38,6 +38,7 @@ pub(super) fn parse(bytes: &[u8], selection: Selection) -> Result<Table, Error> 
             .read(line, &cells)
             .map_err(|problem| Error::Line { line, problem: format!("{problem} (row {count})") })?;
     }
+    reader.marks.check(layout.separator)?;
     if let Some((line, cells)) = announced.filter(|(_, cells)| announced_count(cells) != Some(count)) {
         let problem = format!("a lone {} is neither a row nor the number of rows, which is {count}", cells[0]);
         return Err(Error::Line { line, problem });
@@ -59,24 +60,20 @@ struct Layout {
 impl Layout {
     fn detect(sample: &[&str], first_line: &str, selection: Selection) -> Self {
         // Titles and headers are in the first half.
-        let layout = Self::with_separator(Separator::detect(&sample[sample.len() / 2..]), sample);
+        let rows = &sample[sample.len() / 2..];
         // Where a single column is expected, `0,5` is a half, unless a header names two columns.
-        let one_column = Self::with_separator(Separator::Tabs, sample);
         let names_two = first_line.contains(',') && number(first_line.trim()).is_none();
-        if matches!(selection, Selection::Value(_)) && one_column.numeric == [true] && !names_two {
-            return one_column;
+        if matches!(selection, Selection::Value(_)) && !names_two && rows.iter().all(|row| number(row.trim()).is_some())
+        {
+            return Self { separator: Separator::Tabs, numeric: vec![true] };
         }
-        layout
-    }
-
-    fn with_separator(separator: Separator, sample: &[&str]) -> Self {
-        let pattern = |line: &&str| separator.cells(line).iter().map(|cell| number(cell).is_some()).collect();
-        let patterns: Vec<Vec<bool>> = sample.iter().map(pattern).collect();
-        let with_numbers = patterns.iter().filter(|pattern| pattern.contains(&true));
-        let commonest = with_numbers.max_by_key(|&pattern| {
-            let numbers = pattern.iter().filter(|&&numeric| numeric).count();
-            // Titles hold numbers too, but few: each line votes with as many as it has.
-            numbers * patterns.iter().filter(|&other| other == pattern).count()
+        let separator = Separator::detect(rows);
+        let pattern = |row: &&str| separator.cells(row).into_iter().map(resembles_number).collect();
+        let patterns: Vec<Vec<bool>> = rows.iter().map(pattern).collect();
+        // Each line votes with as many numbers as it has, so that faulty rows and footers do not win.
+        let commonest = patterns.iter().max_by_key(|&pattern| {
+            pattern.iter().filter(|&&numeric| numeric).count()
+                * patterns.iter().filter(|&other| other == pattern).count()
         });
         let mut numeric = commonest.cloned().unwrap_or_default();
         // Spreadsheets pad rows with empty cells, and remarks at the end of a row may come and go.
@@ -89,14 +86,10 @@ impl Layout {
         let is_value = |cell: &str| number(cell).is_some() || is_missing(cell);
         let expected = self.numeric.iter().filter(|&&numeric| numeric).count();
         let found = cells.iter().zip(&self.numeric).filter(|&(cell, &numeric)| numeric && is_value(cell)).count();
-        let starts_like_number = |cell: &&str| {
-            cell.trim_start_matches(['-', '+', '.']).starts_with(|first: char| first.is_ascii_digit())
-                && cell.chars().filter(|character| character.is_alphabetic()).count() <= 3
-        };
         // Any title divides at spaces, so there it takes more numbers to make a row.
         let enough = if self.separator == Separator::Spaces { expected.div_ceil(2) } else { 1 };
         let is_filled = |cell: &&&str| !cell.is_empty();
-        cells.iter().filter(is_filled).all(|cell| is_value(cell) || starts_like_number(cell))
+        cells.iter().filter(is_filled).all(|cell| is_value(cell) || resembles_number(cell))
             || (found >= enough.max(1) && self.fits(cells))
             || (found > 1 && found == expected)
     }
@@ -107,7 +100,7 @@ impl Layout {
         if self.separator == Separator::Spaces && cells.first().is_some_and(|first| number(first).is_none()) {
             return surplus.is_empty();
         }
-        surplus.iter().all(|cell| number(cell).is_none())
+        !surplus.iter().any(|cell| resembles_number(cell))
     }
 
     /// pandas names columns 0, 1, 2 by default, which is also a point.
@@ -145,39 +138,71 @@ impl Layout {
 struct RowReader<'a> {
     layout: &'a Layout,
     columns: Vec<usize>,
-    /// The first decimal mark that was met, and its line.
-    decimal_mark: Option<(char, usize)>,
+    marks: DecimalMarks,
     values: Vec<f64>,
 }
 
 impl RowReader<'_> {
     fn read(&mut self, line: usize, cells: &[&str]) -> Result<(), String> {
         if !self.layout.fits(cells) {
+            let (expected, found) = (self.layout.numeric.len(), cells.len());
             return Err(format!(
-                "the other rows have {} values, but this has {}; put # before a line that is no row",
-                self.layout.numeric.len(),
-                cells.len()
+                "the other rows have {expected} values, but this has {found}; put # before a line that is no row"
             ));
         }
         for &column in &self.columns {
             let cell = cells.get(column).copied().unwrap_or_default();
             let fault = |what: &str| format!("{:?} in column {} {what}", shortened(cell), column + 1);
-            let value = number(cell).ok_or_else(|| fault("is not a number"))?;
-            if !value.is_finite() {
-                return Err(fault("is not finite"));
-            }
-            if let Some(mark) = cell.chars().find(|character| matches!(character, '.' | ',')) {
-                let (first_mark, first_line) = *self.decimal_mark.get_or_insert((mark, line));
-                if mark != first_mark {
-                    return Err(fault(&format!(
-                        "has {mark:?} where line {first_line} has {first_mark:?}; \
-                         write one decimal mark throughout, and no thousands separators"
-                    )));
+            let value = match number(cell) {
+                Some(value) if value.is_finite() => value,
+                Some(_) => return Err(fault("is not finite")),
+                None if resembles_number(cell) => {
+                    return Err(fault("is not a plain number; leave out units, brackets and thousands separators"));
                 }
-            }
+                None => return Err(fault("is not a number")),
+            };
+            self.marks.note(line, cell).map_err(|problem| fault(&problem))?;
             self.values.push(value);
         }
         Ok(())
+    }
+}
+
+/// What the numbers so far say about the meaning of points and commas.
+#[derive(Default)]
+struct DecimalMarks {
+    /// The first mark, and its line.
+    first: Option<(char, usize)>,
+    some_are_whole: bool,
+    some_cannot_be_thousands: bool,
+}
+
+impl DecimalMarks {
+    fn note(&mut self, line: usize, cell: &str) -> Result<(), String> {
+        let Some(mark) = cell.chars().find(|character| matches!(character, '.' | ',')) else {
+            self.some_are_whole = true;
+            return Ok(());
+        };
+        self.some_cannot_be_thousands = self.some_cannot_be_thousands || !dialect::may_group_thousands(cell);
+        match *self.first.get_or_insert((mark, line)) {
+            (first, _) if first == mark => Ok(()),
+            (first, line) => Err(format!(
+                "has {mark:?} where line {line} has {first:?}; write one decimal mark throughout, and no thousands separators"
+            )),
+        }
+    }
+
+    /// `1,234` beside `567` reads either way, unless the semicolons that go with decimal commas settle it.
+    fn check(&self, separator: Separator) -> Result<(), Error> {
+        let is_ambiguous = self.some_are_whole && !self.some_cannot_be_thousands && separator != Separator::Semicolon;
+        match self.first.filter(|_| is_ambiguous) {
+            None => Ok(()),
+            Some((_, line)) => {
+                let problem =
+                    "a comma here could mark decimals or thousands; write decimal points, and no thousands separators";
+                Err(Error::Line { line, problem: problem.into() })
+            }
+        }
     }
 }
 

@@ -55,8 +55,9 @@ fn every_spelling_gives_the_same_points() {
 }
 
 #[test]
-fn a_title_with_more_digits_than_the_only_row_does_not_choose_the_separator() -> Result {
+fn a_title_with_more_digits_than_the_only_row_does_not_set_the_layout() -> Result {
     assert_eq!(read("Run 5 of 2024-03-01, 12:00\n\n0,0", Selection::Coordinates)?, [0.0, 0.0]);
+    assert_eq!(read("Run 5 of 2024-03-01, 12:00\n\n0 0", Selection::Coordinates)?, [0.0, 0.0]);
     Ok(())
 }
 
@@ -106,6 +107,10 @@ fn faults_and_ambiguities_are_refused_with_their_line() {
         ("5\n1 2\n3 4\n", "line 1: a lone 5"),
         ("x,x,y\n1,2,3\n", "two columns are named"),
         ("x,y,z\n1,2,\n3,4,\n", "line 2: \"\" in column 3"),
+        ("5\t7\n1,234\t12\n", "line 2: a comma here could mark decimals or thousands"),
+        ("1,2,\"1,234.5\"\n3,4,\"2,345.6\"\n", "line 1: \"1,234.5\" in column 3 is not a plain number"),
+        ("[1.5, 2, 3]\n[4, 5, 6]\n", "line 1: \"[1.5\" in column 1"),
+        ("(1);(2)\n3;4\n5;6\n", "line 1: \"(1)\""),
         ("1\n2\n", "only one column"),
         ("1 2\n1e200 2\n", "row 2: the coordinate 1e200 is beyond"),
         ("PK\x03\x04\0\0", "neither text"),
