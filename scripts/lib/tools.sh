@@ -24,6 +24,12 @@ apt_install() {
     $as_root DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
 }
 
+# Installs the Python package $2 into .tools/$1.
+pip_install() {
+    PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check --no-deps --upgrade \
+        --target "$tools/$1" "$2" >&2
+}
+
 # The bundled HDF5 needs cmake 3.18.
 cmake_will_do() {
     "${CMAKE:-cmake}" --version 2>/dev/null | awk 'NR == 1 { split($3, v, "."); ok = v[1] * 100 + v[2] >= 318 } END { exit !ok }'
@@ -38,12 +44,31 @@ need_build_tools() {
     [ -x "$own_cmake/cmake" ] && PATH=$own_cmake:$PATH
     cmake_will_do && return
     say "the bundled HDF5 needs cmake 3.18 or later; installing it into .tools/ with pip"
-    if python3 -m pip install --quiet --disable-pip-version-check --upgrade --target "$tools/cmake" 'cmake>=3.25,<4' >&2; then
+    if pip_install cmake 'cmake>=3.25,<4'; then
         PATH=$own_cmake:$PATH
     else
         apt_install cmake || true
     fi
     cmake_will_do || die "could not get cmake 3.18 or later: please install it"
+}
+
+# An NVIDIA driver comes without NVRTC, which compiles the kernels. It must be no newer than the driver's CUDA.
+get_nvrtc_for_gpu() {
+    [ ! -d "$tools/nvrtc" ] && have nvidia-smi || return 0
+    { /sbin/ldconfig -p; IFS=:; ls ${LD_LIBRARY_PATH:-/nowhere}; unset IFS; } 2>/dev/null | grep -q 'libnvrtc\.so' && return
+    case $(nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9]*\).*/\1/p') in
+    "" | ? | 1[01]) return ;;
+    12) package=nvidia-cuda-nvrtc-cu12 ;;
+    *) package='nvidia-cuda-nvrtc==13.0.*' ;;
+    esac
+    say "there is an NVIDIA GPU but no NVRTC; installing it into .tools/ with pip"
+    pip_install nvrtc "$package" || say "could not get NVRTC, without which the cuda backend is unavailable"
+}
+
+use_own_nvrtc() {
+    for folder in "$tools"/nvrtc/nvidia/*/lib; do
+        [ ! -d "$folder" ] || export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$folder"
+    done
 }
 
 can_build_opencl() { links stddef.h -lOpenCL; }
