@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -19,6 +20,11 @@ def first_and_last(sim: Sim, config: str, settings: Settings, names: Sequence[st
         sim.run(config, settings, Path(folder))
         with h5py.File(Path(folder) / "run.h5") as output:
             return np.stack([output[name][0] for name in names]), np.stack([output[name][-1] for name in names])
+
+
+def on_host(array: Any) -> Array:
+    """A NumPy array as it is, or a copy of a CuPy array."""
+    return array if isinstance(array, np.ndarray) else array.get()
 
 
 def require_same(what: str, ours: Array, theirs: Array, tolerance: float) -> None:

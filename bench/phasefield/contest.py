@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.common import sim as common
-from bench.common.fields import first_and_last, require_same
+from bench.common.fields import first_and_last, on_host, require_same
 from bench.common.sim import Sim, extent_text
 from bench.common.timing import best_of, duration, record_speed
 from bench.phasefield import states
@@ -71,8 +71,7 @@ def check(sim: Sim, peers: Sequence[Peer], state: State, file: Path) -> None:
     shared = (..., slice(margin, cells[1] - margin), slice(margin, cells[0] - margin))
     for peer, form in itertools.product(peers, FORMS):
         peer.step(form)
-        parts = [storage.interior(f"{unknown}_next")[shared] for unknown in UNKNOWNS]
-        theirs = np.concatenate([part if storage.library is np else part.get() for part in parts])
+        theirs = np.concatenate([on_host(storage.interior(f"{unknown}_next")[shared]) for unknown in UNKNOWNS])
         require_same(f"  a {form} step of {peer.name}", ours[shared], theirs, TOLERANCE)
 
 

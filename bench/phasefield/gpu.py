@@ -14,7 +14,6 @@ import numpy as np
 
 from bench.common import gpu
 from bench.common.sim import extent_text
-from bench.common.timing import record_speed
 from bench.phasefield import contest, states
 from bench.phasefield.alloy import Alloy
 from bench.phasefield.storage import Storage
@@ -53,21 +52,15 @@ def load_peers(alloy: Alloy, folder: Path) -> list[GpuPeer]:
 def main() -> None:
     parser = contest.parser(__doc__, rounds=2, default_states=["grown", "mushy"])
     parser.add_argument("--kernels", type=Path, default=states.FOLDER, help="the folder with kernels_SET.cu")
-    parser.add_argument("--backends", nargs="+", choices=["cuda", "opencl"], help="by default, those that run here")
+    gpu.add_backends_option(parser)
     options = parser.parse_args()
-
-    backends = options.backends or sorted({"cuda", "opencl"} & options.sim.backends())
-    if not backends:
-        raise SystemExit("this sim has no GPU backend that runs here: see sim devices")
-    contenders = {name: options.sim.using(f"--backend={name}", *["--tune"] * options.tune) for name in backends}
-    print(f"on {gpu.device_name()}")
+    contenders = gpu.contenders(options)
     for alloy in map(Alloy, options.sets):
         peers = load_peers(alloy, options.kernels)
         for state in options.states:
             seconds = contest.compare(contenders, peers, contest.chosen_state(state, alloy, options), options.rounds)
-            if len(contenders) == 2:
-                case = f"phase field {alloy.name}, {extent_text(peers[0].storage.cells)}, {state}, opencl"
-                record_speed(case, "our cuda", seconds["opencl"], seconds["cuda"])
+            case = f"phase field {alloy.name}, {extent_text(peers[0].storage.cells)}, {state}"
+            gpu.record_opencl_against_cuda(case, seconds)
         del peers
         gpu.release_memory()
 
