@@ -108,7 +108,7 @@ fn series(formula: &Formula, scope: &mut Scope, is_curvilinear: bool) -> Result<
 
 /// The reductions in `root`, each with its kind and its argument.
 fn reductions(graph: &Graph, root: Term) -> Vec<(Term, Kind, Term)> {
-    let terms = graph.ordered(root, |term| graph.node(term).is_pointwise()).into_iter();
+    let terms = graph.ordered(root, |term| !matches!(graph.node(term), Node::Reduce(..))).into_iter();
     terms
         .filter_map(|term| if let Node::Reduce(kind, of) = graph.node(term) { Some((term, kind, of)) } else { None })
         .collect()

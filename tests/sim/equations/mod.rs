@@ -3,6 +3,7 @@
 mod benchmarks;
 mod boundaries;
 mod noise;
+mod properties;
 mod refusals;
 mod reproducibility;
 mod stencils;
