@@ -1,7 +1,5 @@
 //! Cutting a grid into one part for each rank.
 
-use std::cmp::Reverse;
-
 use sim_core::Grid;
 
 use crate::units::{counted, extent};
@@ -30,9 +28,9 @@ pub(crate) fn choose(grid: &Grid, halo: [usize; 3], ranks: usize, asked: Option<
         let surface = |parts: &[usize; 3]| {
             (0..3).map(|axis| (parts[axis] - 1) * (grid.whole().len() / cells[axis])).sum::<usize>()
         };
-        // Among equals, cuts across the slow axes leave rows long and halos contiguous.
+        // Among equals, spare the last axis, along which a front makes the work uneven, and then x, to keep rows long.
         let best = factorisations(ranks).filter(|parts| too_thin(parts).is_none());
-        return best.min_by_key(|parts| (surface(parts), parts[0], Reverse(parts[2]))).ok_or_else(|| {
+        return best.min_by_key(|parts| (surface(parts), parts[grid.dimensions() - 1], parts[0])).ok_or_else(|| {
             Error::Usage(format!(
                 "a grid of {size} cells cannot be cut for {ranks} ranks: some part would be thinner than its halo of {}\n  \
                  help: use fewer ranks, or a number with smaller factors",
@@ -75,7 +73,7 @@ mod tests {
     #[test]
     fn the_default_cut_has_the_least_surface_and_no_thin_part() -> Result<()> {
         let cut = |cells: &[usize], ranks| choose(&Grid::with_unit_spacing(cells)?, [3; 3], ranks, None);
-        assert_eq!(cut(&[128; 3], 2)?, [1, 1, 2]);
+        assert_eq!(cut(&[128; 3], 2)?, [1, 2, 1]);
         assert_eq!(cut(&[128; 3], 8)?, [2, 2, 2]);
         assert_eq!(cut(&[512, 512, 128], 16)?, [4, 4, 1]);
         assert_eq!(cut(&[101, 67], 3)?, [3, 1, 1]);
