@@ -1,7 +1,8 @@
 """Reading what `sim` computed, and holding a peer's result against it."""
 
+import contextlib
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,19 @@ from bench.common.sim import Settings, Sim
 Array = NDArray[np.float64]
 
 
-def first_and_last(sim: Sim, config: str, settings: Settings, names: Sequence[str]) -> tuple[Array, Array]:
-    """Runs a scenario, and returns its first and last frame as `[name, z, y, x]`."""
+@contextlib.contextmanager
+def output_of(sim: Sim, config: str, settings: Settings) -> Iterator[h5py.File]:
+    """Runs a scenario, and deletes its output afterwards."""
     with tempfile.TemporaryDirectory() as folder:
         sim.run(config, settings, Path(folder))
         with h5py.File(Path(folder) / "run.h5") as output:
-            return np.stack([output[name][0] for name in names]), np.stack([output[name][-1] for name in names])
+            yield output
+
+
+def first_and_last(sim: Sim, config: str, settings: Settings, names: Sequence[str]) -> tuple[Array, Array]:
+    """The first and last frame of a run, as `[name, z, y, x]`."""
+    with output_of(sim, config, settings) as output:
+        return np.stack([output[name][0] for name in names]), np.stack([output[name][-1] for name in names])
 
 
 def on_host(array: Any) -> Array:

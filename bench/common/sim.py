@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import subprocess
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -67,6 +68,11 @@ class Sim:
     def run(self, config: str | Path, settings: Settings, out: Path) -> Process:
         return measure([*self.command("run", config, settings), "--force", "--out", out])
 
+    def loop_seconds(self, config: str | Path, settings: Settings) -> float:
+        """The time loop of a run, without set-up, compiling and output."""
+        with tempfile.TemporaryDirectory() as folder:
+            return float(self.run(config, settings, Path(folder)).report["loop_seconds"])
+
     def bench(self, config: str | Path, settings: Settings) -> dict[str, Any]:
         return measure(self.command("bench", config, settings)).report
 
@@ -93,9 +99,15 @@ def existing_binary(path: str) -> Sim:
     return Sim(Path(path).absolute())
 
 
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("expected at least 1")
+    return int(text)
+
+
 def extent(text: str) -> tuple[int, ...]:
     """Reads cells such as 256x256x64."""
-    cells = tuple(int(count) for count in text.split("x"))
+    cells = tuple(map(int, text.split("x")))
     if len(cells) != 3 or min(cells) < 8:
         raise argparse.ArgumentTypeError("expected three counts of at least 8, such as 256x256x64")
     return cells

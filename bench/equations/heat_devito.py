@@ -1,12 +1,11 @@
 """3D heat conduction against Devito: the same seven-point stencil and forward Euler steps in f64, all cores each."""
 
-import argparse
-import os
-from pathlib import Path
-
 import devito
 import numpy as np
-from compare import Array, best_of, require_same, run_sim
+
+from bench.common import sim as common
+from bench.common.fields import Array, first_and_last, require_same
+from bench.common.timing import best_of, record_speed
 
 STEPS = 60
 
@@ -31,27 +30,20 @@ class Peer:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sim", type=Path, help="the sim binary")
-    parser.add_argument("--cells", type=int, default=256, help=f"along each axis; more than {2 * STEPS}")
-    parser.add_argument("--rounds", type=int, default=5)
-    arguments = parser.parse_args()
+    parser = common.parser(__doc__)
+    parser.add_argument("--cells", type=common.count, default=256, help=f"along each axis; more than {2 * STEPS}")
+    parser.add_argument("--rounds", type=common.count, default=5)
+    options = parser.parse_args()
 
-    settings = [f"define.cells={arguments.cells}", f"time.steps={STEPS}"]
-    result = run_sim(arguments.sim, "heat.toml", settings, ["--backend=cpu"], ["temperature"])
-    peer = Peer(result.first["temperature"])
-    seconds = best_of(
-        arguments.rounds,
-        {"sim": lambda: run_sim(arguments.sim, "heat.toml", settings, ["--backend=cpu"]).seconds, "Devito": peer.run},
-    )
+    sim, settings = options.sim.using("--backend=cpu"), {"define.cells": options.cells, "time.steps": STEPS}
+    [first], [last] = first_and_last(sim, "heat.toml", settings, ["temperature"])
+    peer = Peer(first)
+    seconds = best_of(options.rounds, {"ours": lambda: sim.loop_seconds("heat.toml", settings), "peer": peer.run})
     # The boundaries differ, and each step carries that one cell further in.
     core = (slice(STEPS, -STEPS),) * 3
-    require_same(result.last["temperature"][core], np.asarray(peer.u.data[STEPS % 2])[core], 1e-12)
-    for name, best in seconds.items():
-        print(f"{name:7} {arguments.cells**3 * STEPS / best / 1e6:7.0f} million cells a second")
-    cores = len(os.sched_getaffinity(0))
-    ratio = seconds["Devito"] / seconds["sim"]
-    print(f"heat, {arguments.cells}^3, {cores} cores: sim is {ratio:.2f}x Devito {devito.__version__}")
+    case = f"heat, {options.cells}^3, cpu x{common.CORES}"
+    require_same(case, last[core], np.asarray(peer.u.data[STEPS % 2])[core], 1e-12)
+    record_speed(case, f"Devito {devito.__version__}", seconds["ours"] / STEPS, seconds["peer"] / STEPS)
 
 
 if __name__ == "__main__":

@@ -5,11 +5,13 @@ moose_1b_mpf, moose_2a_ia, fenics_2a_ivan, inl_moose_3a, memphis_3a and fipy_7a_
 benchmarks/PFHub3. They are not exact solutions and part as coarsening goes on, so the tolerances widen with time.
 """
 
-import argparse
 from dataclasses import dataclass
-from pathlib import Path
 
-from compare import run_sim
+import numpy as np
+
+from bench.common import sim as common
+from bench.common.fields import output_of
+from bench.common.sim import Settings
 
 
 @dataclass
@@ -29,7 +31,7 @@ class Check:
 class Problem:
     name: str
     config: str
-    settings: list[str]
+    settings: Settings
     checks: list[Check]
 
 
@@ -38,10 +40,10 @@ def energies(*rows: tuple[float, tuple[float, ...], float]) -> list[Check]:
 
 
 def manufactured(spacing: float, error: float) -> Problem:
-    return Problem("7a", "pfhub_7a.toml", [f"define.spacing={spacing}"], [Check("error", 8, (error,), 0.01)])
+    return Problem("7a", "pfhub_7a.toml", {"define.spacing": spacing}, [Check("error", 8, (error,), 0.01)])
 
 
-LONG = ["time.end=1000", "output.every_time=1000", "output.diagnostics_every_time=1"]
+LONG = {"time.end": 1000, "output.every_time": 1000, "output.diagnostics_every_time": 1}
 PROBLEMS = [
     Problem(
         "1a",
@@ -72,13 +74,13 @@ PROBLEMS = [
     Problem(
         "2a",
         "pfhub_2a.toml",
-        [],
+        {},
         energies((1, (3486, 3479), 0.008), (10, (2068, 2069), 0.05), (100, (916, 991), 0.015)),
     ),
     Problem(
         "3a",
         "pfhub_3a.toml",
-        [],
+        {},
         [
             Check("solid_fraction", 300, (0.002763, 0.002765), 0.03),
             Check("solid_fraction", 900, (0.01006, 0.00990), 0.03),
@@ -92,7 +94,7 @@ PROBLEMS = [
     Problem(
         "3a",
         "pfhub_3a.toml",
-        ["define.tau=a^2", "define.radius=8"],
+        {"define.tau": "a^2", "define.radius": 8},
         [
             Check("solid_fraction", 300, (0.002378,), 0.03),
             Check("solid_fraction", 900, (0.00797,), 0.1),
@@ -110,8 +112,7 @@ PROBLEMS = [
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("sim", type=Path, help="the sim binary")
+    parser = common.parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=sorted({problem.name for problem in PROBLEMS}))
     parser.add_argument("--backend", default="auto")
     arguments = parser.parse_args()
@@ -120,10 +121,11 @@ def main() -> None:
     for problem in PROBLEMS:
         if arguments.only and problem.name not in arguments.only:
             continue
-        run = run_sim(arguments.sim, problem.config, problem.settings, [f"--backend={arguments.backend}"])
-        print(f"PFHub {problem.name} {' '.join(problem.settings)}: {run.seconds:.1f} s")
+        print(f"PFHub {problem.name} {common.as_toml(problem.settings)}")
+        with output_of(arguments.sim.using(f"--backend={arguments.backend}"), problem.config, problem.settings) as run:
+            series = {name: values[:] for name, values in run["diagnostics"].items()}
         for check in problem.checks:
-            value = run.at(check.series, check.time)
+            value = float(np.interp(check.time, series["time"], series[check.series]))
             verdict = "ok" if check.accepts(value) else "OUTSIDE"
             misses += not check.accepts(value)
             print(f"  {check.series}({check.time}) = {value:.6g}, published {check.published}: {verdict}", flush=True)

@@ -1,12 +1,12 @@
 """PFHub 1b against py-pde with numba: the same grid, stencil and forward Euler steps, without compile times."""
 
-import argparse
-import os
 import time
-from pathlib import Path
 
 import pde
-from compare import Array, best_of, require_same, run_sim
+
+from bench.common import sim as common
+from bench.common.fields import Array, first_and_last, require_same
+from bench.common.timing import best_of, duration, record_speed
 
 DT = 0.0025
 STEPS = 8000
@@ -35,34 +35,36 @@ class Peer:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sim", type=Path, help="the sim binary")
-    parser.add_argument("--rounds", type=int, default=5)
-    arguments = parser.parse_args()
+    parser = common.parser(__doc__)
+    parser.add_argument("--rounds", type=common.count, default=5)
+    options = parser.parse_args()
 
-    settings = [f"time.steps={STEPS}", f"time.dt={DT}", f"output.every_steps={STEPS}"]
+    sim, settings = (
+        options.sim.using("--backend=cpu"),
+        {"time.steps": STEPS, "time.dt": DT, "output.every_steps": STEPS},
+    )
 
     def ours(threads: int) -> float:
-        return run_sim(arguments.sim, "spinodal.toml", settings, ["--backend=cpu", f"--threads={threads}"]).seconds
+        return float(sim.using(f"--threads={threads}").loop_seconds("spinodal.toml", settings))
 
-    result = run_sim(arguments.sim, "spinodal.toml", settings, ["--backend=cpu"], ["c"])
-    serial, threaded = (Peer(result.first["c"], threaded) for threaded in (False, True))
-    cores = len(os.sched_getaffinity(0))
+    [first], [last] = first_and_last(sim, "spinodal.toml", settings, ["c"])
+    serial, threaded = (Peer(first, threaded) for threaded in (False, True))
     seconds = best_of(
-        arguments.rounds,
+        options.rounds,
         {
             "sim, 1 thread": lambda: ours(1),
-            "sim, all threads": lambda: ours(cores),
+            "sim, all threads": lambda: ours(common.CORES),
             "py-pde, 1 thread": serial.run,
             "py-pde, all threads": threaded.run,
         },
     )
+    case = f"PFHub 1b, 200x200, cpu x1 or x{common.CORES}"
     # The separation of the phases amplifies rounding errors about a thousandfold by t = 20.
-    require_same(result.last["c"], serial.state.data.T, 1e-10)
+    require_same(case, last, serial.state.data.T, 1e-10)
     for name, best in seconds.items():
-        print(f"{name:20} {best / STEPS * 1e6:7.1f} us a step")
-    best = {side: min(s for name, s in seconds.items() if name.startswith(side)) for side in ("sim", "py-pde")}
-    print(f"PFHub 1b, 200x200, {cores} cores: sim is {best['py-pde'] / best['sim']:.2f}x py-pde {pde.__version__}")
+        print(f"  {name:20} {duration(best / STEPS)} a step")
+    our_best, peer_best = (min(s for name, s in seconds.items() if name.startswith(side)) for side in ("sim", "py-pde"))
+    record_speed(case, f"py-pde {pde.__version__}", our_best / STEPS, peer_best / STEPS)
 
 
 if __name__ == "__main__":

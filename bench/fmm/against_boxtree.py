@@ -4,12 +4,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from fmm_runs import STANDARD_CASE, arguments, measure, run_sim, standard_case
+from bench.common import sim as common
+from bench.common.sim import Sim, measure
+from bench.common.timing import Figure, record_speed
+from bench.fmm.problems import STANDARD_CASE, standard_case
 
 OUR_ROUNDS = 9
 
 
-def compare(sim: Path, count: int, folder: Path) -> None:
+def compare(sim: Sim, count: int, folder: Path) -> None:
     points = folder / "points.h5"
     peer_command: list[str | Path] = [sys.executable, Path(__file__).with_name("boxtree_costs.py"), str(count), points]
     # The first process may have to compile kernels, which would count against the peer's memory.
@@ -19,7 +22,7 @@ def compare(sim: Path, count: int, folder: Path) -> None:
         ours += [standard_case(sim, folder / "out", count) for _ in range(OUR_ROUNDS if count < 200_000 else 2)]
 
     expected = peers[-1].report
-    same = run_sim(sim, STANDARD_CASE, folder / "out", f"particles.file={points}").report
+    same = sim.run(STANDARD_CASE, {"particles.file": points}, folder / "out").report
     stages = {stage["name"]: stage["cost"] for stage in same["stages"]}
     if (same["boxes"], stages) != (expected["boxes"], expected["stages"]):
         sys.exit(f"the results differ:\n{same}\n{expected}")
@@ -27,13 +30,15 @@ def compare(sim: Path, count: int, folder: Path) -> None:
     peer_seconds, peer_memory = min(run.report["seconds"] for run in peers), min(run.megabytes for run in peers)
     seconds, memory = min(run.seconds for run in ours), max(run.megabytes for run in ours)
     print(f"{count} + {count} points: equal costs in all stages of {same['boxes']} boxes")
-    print(f"  boxtree {peer_seconds:7.3f} s {peer_memory:6.0f} MB  on {expected['device']}")
-    print(f"  sim     {seconds:7.3f} s {memory:6.0f} MB  on {same['device']}")
-    print(f"  {peer_seconds / seconds:.1f}x as fast, in {memory / peer_memory:.0%} of the memory")
+    print(f"  boxtree on {expected['device']}, sim on {same['device']}")
+    case = f"FMM costs, {count:,} + {count:,} points"
+    record_speed(case, "boxtree", seconds, peer_seconds)
+    ratio = f"{memory / peer_memory:.0%} of the memory"
+    Figure(case, "boxtree", f"{memory:.0f} MB", f"{peer_memory:.0f} MB", ratio).record()
 
 
 def main() -> None:
-    parser = arguments(__doc__)
+    parser = common.parser(__doc__)
     parser.add_argument("--counts", type=int, nargs="+", default=[50_000, 500_000])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

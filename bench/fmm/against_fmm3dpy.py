@@ -12,10 +12,11 @@ os.environ["OMP_NUM_THREADS"] = "1"
 import fmm3dpy
 import h5py
 import numpy as np
-from fmm_runs import arguments, run_sim
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from bench.common import sim as common
+from bench.common.fields import Array
+from bench.common.sim import Sim
+from bench.common.timing import record_speed
 
 SAMPLES = 1000
 ROUNDS = 3
@@ -32,7 +33,7 @@ def relative_error(potentials: Array, exact: Array) -> float:
     return float(np.linalg.norm(potentials[: len(exact)] - exact) / np.linalg.norm(exact))
 
 
-def compare(sim: Path, points: Array, charges: Array, tolerances: list[float], folder: Path) -> None:
+def compare(sim: Sim, name: str, points: Array, charges: Array, tolerances: list[float], folder: Path) -> None:
     with h5py.File(folder / "points.h5", "w") as file:
         file.update(sources=points, charges=charges)
     config = folder / "points.toml"
@@ -41,7 +42,7 @@ def compare(sim: Path, points: Array, charges: Array, tolerances: list[float], f
     columns = np.asfortranarray(points.T)
 
     def run_ours(order: int) -> tuple[float, float]:
-        seconds = run_sim(sim, config, folder / "out", f"fmm.order={order}", threads=1).seconds
+        seconds = sim.using("--threads=1").run(config, {"fmm.order": order}, folder / "out").seconds
         with h5py.File(folder / "out" / "run.h5") as output:
             return seconds, relative_error(output["potential"][:], exact)
 
@@ -61,14 +62,12 @@ def compare(sim: Path, points: Array, charges: Array, tolerances: list[float], f
                 sys.exit(f"no order reaches {peer_error:.1e}")
         rounds = [(run_peer(tolerance), run_ours(order)) for _ in range(ROUNDS)]
         (peer_seconds, _), (seconds, error) = (min(times) for times in zip(*rounds, strict=True))
-        print(
-            f"  fmm3dpy eps {tolerance:g}: error {peer_error:.1e} in {peer_seconds:.2f} s;"
-            f" sim order {order}: error {error:.1e} in {seconds:.2f} s; {peer_seconds / seconds:.1f}x as fast"
-        )
+        print(f"  fmm3dpy at eps {tolerance:g} is off by {peer_error:.1e}, and sim at order {order} by {error:.1e}")
+        record_speed(f"FMM potential, {name}, eps {tolerance:g}, cpu x1", "fmm3dpy", seconds, peer_seconds)
 
 
 def main() -> None:
-    parser = arguments(__doc__)
+    parser = common.parser(__doc__)
     parser.add_argument("--count", type=int, default=100_000)
     parser.add_argument("--tolerances", type=float, nargs="+", default=[1e-3, 1e-6])
     options = parser.parse_args()
@@ -77,8 +76,7 @@ def main() -> None:
     clouds = {"uniform": random.random((options.count, 3)), "normal": random.normal(size=(options.count, 3))}
     with tempfile.TemporaryDirectory() as folder:
         for name, points in clouds.items():
-            print(f"{options.count} {name} points")
-            compare(options.sim, points, charges, options.tolerances, Path(folder))
+            compare(options.sim, f"{options.count:,} {name} points", points, charges, options.tolerances, Path(folder))
 
 
 if __name__ == "__main__":

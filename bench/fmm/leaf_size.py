@@ -3,7 +3,9 @@
 import tempfile
 from pathlib import Path
 
-from fmm_runs import arguments, calibrate, run_sim, write_problem
+from bench.common import sim as common
+from bench.common.sim import Settings, Sim
+from bench.fmm.problems import calibrate, report_on_one_thread, write_problem
 
 CASES = [(3, "uniform"), (3, "plummer"), (3, "sphere"), (2, "normal")]
 ORDERS = [5, 15]
@@ -11,10 +13,10 @@ LEAF_SIZES = [round(16 * 2 ** (step / 2)) for step in range(14)]
 ROUNDS = 2
 
 
-def compare(sim: Path, config: Path, calibration: str, order: int) -> str:
-    def run(leaf_size: int | str, *settings: str) -> tuple[float, int]:
-        case = [f"fmm.order={order}", f"fmm.max_particles_in_box={leaf_size}", *settings]
-        report = run_sim(sim, config, config.parent / "out", *case, threads=1).report
+def compare(sim: Sim, config: Path, calibration: Settings, order: int) -> str:
+    def run(leaf_size: int | str, settings: Settings) -> tuple[float, int]:
+        case = {"fmm.order": order, "fmm.max_particles_in_box": leaf_size, **settings}
+        report = report_on_one_thread(sim, config, case)
         return report["measured_seconds"], report["max_particles_in_box"]
 
     def timed(leaf_size: int) -> float:
@@ -23,13 +25,13 @@ def compare(sim: Path, config: Path, calibration: str, order: int) -> str:
     # Every size is tried once, and only the promising ones again.
     promising = sorted(run(leaf_size, calibration) for leaf_size in LEAF_SIZES)[:3]
     best, best_size = min((timed(leaf_size), leaf_size) for _, leaf_size in promising)
-    chosen = {"calibrated": run("auto", calibration)[1], "uncalibrated": run("auto")[1]}
+    chosen = {"calibrated": run("auto", calibration)[1], "uncalibrated": run("auto", {})[1]}
     verdicts = [f"{how} {leaf_size} ({timed(leaf_size) / best - 1:+.1%})" for how, leaf_size in chosen.items()]
     return f"best tried {best_size} ({best:.3f} s); automatic: {', '.join(verdicts)}"
 
 
 def main() -> None:
-    parser = arguments(__doc__)
+    parser = common.parser(__doc__)
     parser.add_argument("--count", type=int, default=100_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

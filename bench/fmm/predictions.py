@@ -5,23 +5,22 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from fmm_runs import arguments, calibrate, run_sim, write_problem
+from bench.common import sim as common
+from bench.common.sim import Sim
+from bench.fmm.problems import calibrate, report_on_one_thread, write_problem
 
 COUNTS = [15_000, 50_000, 200_000]
 ORDERS = [5, 10, 15]
 LEAF_SIZES = [30, 150, 1000]
 
 
-def errors_of_fits(sim: Path, config: Path) -> dict[str, list[float]]:
+def errors_of_fits(sim: Sim, config: Path) -> dict[str, list[float]]:
     calibrations = {fit: calibrate(sim, config, fit) for fit in ["refined", "plain"]}
     errors: dict[str, list[float]] = {fit: [] for fit in calibrations}
     print("  sources  order  leaf size  measured s  refined fit  plain fit")
     for count, order, leaf_size in itertools.product(COUNTS, ORDERS, LEAF_SIZES):
-        case = [f"particles.sources.count={count}", f"fmm.order={order}", f"fmm.max_particles_in_box={leaf_size}"]
-        reports = {
-            fit: run_sim(sim, config, config.parent / "out", *case, saved, threads=1).report
-            for fit, saved in calibrations.items()
-        }
+        case = {"particles.sources.count": count, "fmm.order": order, "fmm.max_particles_in_box": leaf_size}
+        reports = {fit: report_on_one_thread(sim, config, {**case, **saved}) for fit, saved in calibrations.items()}
         measured = min(report["measured_seconds"] for report in reports.values())
         for fit, report in reports.items():
             errors[fit].append(report["predicted_seconds"] / measured - 1)
@@ -31,7 +30,7 @@ def errors_of_fits(sim: Path, config: Path) -> dict[str, list[float]]:
 
 
 def main() -> None:
-    parser = arguments(__doc__)
+    parser = common.parser(__doc__)
     parser.add_argument("--distribution", default="normal")
     parser.add_argument("--dimensions", type=int, nargs="+", default=[3, 2])
     options = parser.parse_args()

@@ -4,7 +4,6 @@ import abc
 import argparse
 import functools
 import itertools
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -60,12 +59,13 @@ class Peer(abc.ABC):
         )
 
 
-def check(sim: Sim, peers: Sequence[Peer], state: State, file: Path) -> None:
+def check(sim: Sim, peers: Sequence[Peer], state: State) -> None:
     """Stops unless one step of each peer, in either form, equals one step of `sim run`."""
     alloy, storage = state.alloy, peers[0].storage
     x, y, z = storage.cells
     cells = (min(x, CHECKED_WIDTH), min(y, CHECKED_WIDTH), z)
-    _, ours = first_and_last(sim, alloy.config, {**state.write(file, cells), "time.steps": 1}, alloy.datasets())
+    with state.as_start(cells) as settings:
+        _, ours = first_and_last(sim, alloy.config, {**settings, "time.steps": 1}, alloy.datasets())
     # A narrower grid wraps around elsewhere, which one step carries two cells in.
     margin = 0 if cells == storage.cells else 2
     shared = (..., slice(margin, cells[1] - margin), slice(margin, cells[0] - margin))
@@ -82,10 +82,8 @@ def compare(contenders: dict[str, Sim], peers: Sequence[Peer], state: State, rou
     case = f"phase field {state.alloy.name}, {extent_text(storage.cells)}, {state.name}"
     print(f"{case}: {state.interface_share():.0%} interface cells", flush=True)
     storage.load(state)
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder) / "start.h5"
-        check(next(iter(contenders.values())), peers, state, file)
-        settings = state.write(file, storage.cells)
+    check(next(iter(contenders.values())), peers, state)
+    with state.as_start(storage.cells) as settings:
         ours = {name: functools.partial(sim.step_seconds, config, settings) for name, sim in contenders.items()}
         seconds = best_of(rounds, {**{peer.name: peer.step_seconds for peer in peers}, **ours})
     for peer, name in itertools.product(peers, contenders):
@@ -98,7 +96,7 @@ def parser(description: str | None, rounds: int, default_states: list[str]) -> a
     result.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     result.add_argument("--states", nargs="*", choices=["grown", "mushy"], default=default_states)
     result.add_argument("--grown", type=Path, default=states.FOLDER, help="the folder with state_SET.npz")
-    result.add_argument("--rounds", type=int, default=rounds)
+    result.add_argument("--rounds", type=common.count, default=rounds)
     result.add_argument("--tune", action="store_true", help="let sim tune its kernels first")
     return result
 

@@ -6,14 +6,12 @@ cells and steps. They have no branches, so their time does not depend on the sta
 
 import math
 import os
-import tempfile
 import tomllib
-from pathlib import Path
 
 import numpy as np
 from pystencils.backends.simd_instruction_sets import get_supported_instruction_sets
 
-from bench.common.sim import CONFIGS, CORES, Sim, extent
+from bench.common.sim import CONFIGS, CORES, Sim, count, extent
 from bench.common.timing import best_of, median_seconds, record_speed
 from bench.phasefield import contest, kernels, states
 from bench.phasefield.alloy import Alloy
@@ -57,21 +55,19 @@ def compare_default_run(sim: Sim, label: str, rounds: int) -> None:
     peer, state = CpuPeer(alloy, cells), states.mushy(alloy).middle(cells[2])
     peer.storage.load(state)
     print("phase field 42, default run", flush=True)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        contest.check(sim, [peer], state, folder / "start.h5")
-        contenders = {
-            "peer": lambda: peer.step_seconds() * config["time"]["steps"],
-            "ours": lambda: sim.run(DEFAULT_RUN, {}, folder / "out").report["loop_seconds"],
-        }
-        seconds = best_of(rounds, contenders)
+    contest.check(sim, [peer], state)
+    contenders = {
+        "peer": lambda: peer.step_seconds() * config["time"]["steps"],
+        "ours": lambda: sim.loop_seconds(DEFAULT_RUN, {}),
+    }
+    seconds = best_of(rounds, contenders)
     record_speed(f"phase field 42, default run, {label}", peer.name, seconds["ours"], seconds["peer"])
 
 
 def main() -> None:
     parser = contest.parser(__doc__, rounds=3, default_states=["grown"])
     parser.add_argument("--cells", type=extent, nargs="*", default=[(48, 48, 48), (256, 256, 64)])
-    parser.add_argument("--threads", type=int, default=CORES)
+    parser.add_argument("--threads", type=count, default=CORES)
     parser.add_argument("--no-default-run", action="store_true")
     options = parser.parse_args()
 

@@ -3,8 +3,10 @@
 Run as a program, it grows the microstructures, so that they can be taken to another machine.
 """
 
+import contextlib
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,23 +14,24 @@ from typing import Any
 import h5py
 import numpy as np
 
-from bench.common.fields import Array
+from bench.common.fields import Array, output_of
 from bench.common.sim import KEPT, Settings, Sim, parser
 from bench.phasefield.alloy import SETS, Alloy
 
 FOLDER = KEPT / "phasefield"
 HEIGHT = 128
+TEMPERATURE = "phasefield.temperature.at_origin"
 #: What freezes a column about half way up. Set 42 starts with tall grains, since its front is slow.
 GROWTH: dict[str, Settings] = {
     "42": {
         "grid.cells": [48, 48, HEIGHT],
         "time.steps": 4000,
         "initial.shapes": [{"shape": "voronoi", "count": 9, "height": 52}],
-        "phasefield.temperature.at_origin": -0.26,
+        TEMPERATURE: -0.26,
     },
     "31": {
         "grid.cells": [64, 64, HEIGHT],
-        "time.steps": 6000,
+        "time.steps": 4000,
         "initial.shapes": [
             {"shape": "sphere", "phase": "left", "center": [16, 16, 0], "radius": 7},
             {"shape": "sphere", "phase": "right", "center": [48, 48, 0], "radius": 7},
@@ -64,21 +67,20 @@ class State:
     def interface_share(self) -> float:
         return float(np.mean(self.values[: len(self.alloy.phases)].max(axis=0) < 1))
 
-    def write(self, path: Path, cells: tuple[int, ...]) -> Settings:
-        """Returns the settings with which `sim` starts from the file."""
-        with h5py.File(path, "w") as file:
-            for index, name in enumerate(self.alloy.datasets()):
-                file[name] = self.tiled(index, cells)
-        settings = {
-            "grid.cells": cells,
-            "initial": {"file": path},
-            "phasefield.temperature.at_origin": self.temperature_at_origin,
-        }
+    @contextlib.contextmanager
+    def as_start(self, cells: tuple[int, ...]) -> Iterator[Settings]:
+        """The settings with which `sim` starts from this state, through a temporary file."""
+        settings: dict[str, Any] = {"grid.cells": cells, TEMPERATURE: self.temperature_at_origin}
         if self.alloy.has_window:
             settings["phasefield.window.trigger_height"] = 2 / 3 * cells[2] * self.alloy.dx
             if not self.has_front:
                 settings["phasefield.window.every_steps"] = 10**9
-        return settings
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "start.h5"
+            with h5py.File(path, "w") as file:
+                for index, name in enumerate(self.alloy.datasets()):
+                    file[name] = self.tiled(index, cells)
+            yield {**settings, "initial": {"file": path}}
 
 
 def grown(sim: Sim, alloy: Alloy, folder: Path) -> State:
@@ -97,12 +99,10 @@ def grown(sim: Sim, alloy: Alloy, folder: Path) -> State:
 def grow(sim: Sim, alloy: Alloy, path: Path) -> None:
     print(f"growing a microstructure of set {alloy.name} into {path}", file=sys.stderr)
     settings = GROWTH[alloy.name]
-    with tempfile.TemporaryDirectory() as folder:
-        sim.run(alloy.config, settings, Path(folder))
-        with h5py.File(Path(folder) / "run.h5") as output:
-            values = np.stack([output[name][-1] for name in alloy.datasets()]).astype(np.float32)
-            travel = output["window_offset"][-1] - alloy.velocity * output["time"][-1]
-    at_start = settings.get("phasefield.temperature.at_origin", alloy.temperature_at_origin)
+    with output_of(sim, alloy.config, settings) as output:
+        values = np.stack([output[name][-1] for name in alloy.datasets()]).astype(np.float32)
+        travel = output["window_offset"][-1] - alloy.velocity * output["time"][-1]
+    at_start = settings.get(TEMPERATURE, alloy.temperature_at_origin)
     phi, mu = np.split(values, [len(alloy.phases)])
     path.parent.mkdir(parents=True, exist_ok=True)
     np.savez_compressed(path, phi=phi, mu=mu, theta_base=at_start + alloy.gradient * travel)

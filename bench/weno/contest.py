@@ -102,7 +102,7 @@ def compare(contenders: dict[str, Sim], kind: type[Baseline], form: str, cells: 
 def parser(description: str | None, forms: list[str], cells: int, rounds: int) -> argparse.ArgumentParser:
     result = common.parser(description)
     result.add_argument("--forms", nargs="+", choices=forms, default=forms)
-    result.add_argument("--cells", type=int, default=cells, help="along each axis")
-    result.add_argument("--rounds", type=int, default=rounds)
+    result.add_argument("--cells", type=common.count, default=cells, help="along each axis")
+    result.add_argument("--rounds", type=common.count, default=rounds)
     result.add_argument("--tune", action="store_true", help="let sim tune its kernels first")
     return result
