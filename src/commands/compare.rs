@@ -80,7 +80,7 @@ impl Args {
         let mut comparison = Comparison::default();
         let [in_a, in_b] = if arrays::has_frames(&a) && arrays::has_frames(&b) {
             let outputs = [Output::open(&self.a)?, Output::open(&self.b)?];
-            comparison.mismatches.extend(frames_mismatch(&outputs));
+            comparison.mismatches.extend(frames_mismatch(&outputs, self.tolerance));
             if !comparison.mismatches.is_empty() {
                 return Ok(comparison);
             }
@@ -112,7 +112,7 @@ impl Args {
     }
 }
 
-fn frames_mismatch([a, b]: &[Output; 2]) -> Option<String> {
+fn frames_mismatch([a, b]: &[Output; 2], tolerance: f64) -> Option<String> {
     let [cells_a, cells_b] =
         [a, b].map(|output| extent(&output.layout().grid.cells()[..output.layout().grid.dimensions()]));
     if cells_a != cells_b {
@@ -121,8 +121,11 @@ fn frames_mismatch([a, b]: &[Output; 2]) -> Option<String> {
     if a.times().len() != b.times().len() {
         return Some(format!("they have {} and {} frames", a.times().len(), b.times().len()));
     }
-    let is_same = |(a, b): (&f64, &f64)| (a - b).abs() <= SAME_TIME * a.abs();
-    let frame = a.times().iter().zip(b.times()).position(|pair| !is_same(pair))?;
+    // Adaptive steps in another precision take the same step to a slightly different time.
+    let slack = |frame: usize| if a.steps()[frame] == b.steps()[frame] { tolerance } else { 0.0 };
+    let is_same =
+        |frame: usize| (a.times()[frame] - b.times()[frame]).abs() <= slack(frame).max(SAME_TIME * a.times()[frame]);
+    let frame = (0..a.times().len()).find(|&frame| !is_same(frame))?;
     Some(format!("frame {frame} is at the times {} and {}", a.times()[frame], b.times()[frame]))
 }
 

@@ -76,40 +76,26 @@ impl Run<'_> {
         let restart = self.shared_restart(history.as_ref())?;
         self.announce(&layout, &needs, restart.as_ref());
         let (compression, minutes) = (scenario.compression, scenario.sections.output.checkpoint_minutes.0);
-        let mut case =
-            scenario.start_with(self.backend, self.ranks, restart.as_ref().map(|restart| (restart, &layout)))?;
-        if let Some(forced) = &self.tune {
-            self.ranks.agree(case.keeping_state(|case| tuning::tune(case, self.backend, forced, Effort::Descent)))?;
-        }
-        let first_step = case.step();
+        let case = self.start(scenario, restart.as_ref().map(|restart| (restart, &layout)))?;
 
-        let rows = self
-            .ranks
-            .agree(folder.as_ref().map_or(Ok(Vec::new()), |folder| prepare(folder, &mut history, &layout)))?;
-        let parts = (0..self.ranks.count).map(|rank| layout.grid.part_of(rank)).collect();
-        let recorder = match &restart {
-            Some(restart) => Recorder::continuing(parts, restart, rows),
-            None => Recorder::new(parts),
-        };
+        let rows = folder.as_ref().map_or(Ok(Vec::new()), |folder| prepare(folder, &mut history, &layout));
+        let recorder = Recorder::new(&layout.grid, restart.as_ref(), self.ranks.agree(rows)?);
         let between_checkpoints = Duration::try_from_secs_f64(60.0 * minutes).unwrap_or(Duration::MAX);
         let stretch =
             Stretch { layout: &layout, recorder, history, snapshot_bytes: needs.snapshot, between_checkpoints };
-        let Ending { outcome, history, loop_time, output_time } = match layout.precision {
-            Precision::F32 => self.time_loop::<f32>(&mut case, stretch),
-            Precision::F64 => self.time_loop::<f64>(&mut case, stretch),
+        let (report, history) = match layout.precision {
+            Precision::F32 => self.time_loop::<f32>(case, stretch),
+            Precision::F64 => self.time_loop::<f64>(case, stretch),
         }?;
-
-        let report = Report {
-            first_step,
-            steps: case.step() - first_step,
-            time: case.time(),
-            loop_seconds: loop_time.as_secs_f64(),
-            output_seconds: output_time.as_secs_f64(),
-            stop: outcome.map_err(|error| self.with_survivors(error, history.as_ref()))?,
-            ..self.report(&layout)
-        };
-        drop(case);
         self.conclude(report, history, compression)
+    }
+
+    fn start(&self, scenario: Scenario, saved: Option<(&Restart, &Layout)>) -> Result<Case> {
+        let mut case = scenario.start_with(self.backend, self.ranks, saved)?;
+        if let Some(forced) = &self.tune {
+            self.ranks.agree(case.keeping_state(|case| tuning::tune(case, self.backend, forced, Effort::Descent)))?;
+        }
+        Ok(case)
     }
 
     fn own(&self, scenario: &Scenario) -> Result<(Folder, Option<History>)> {
@@ -141,13 +127,26 @@ impl Run<'_> {
         }
     }
 
-    fn time_loop<T: Real + Number>(&self, case: &mut Case, stretch: Stretch) -> Result<Ending> {
+    /// Takes the case, so that its fields are freed before the packing.
+    fn time_loop<T: Real + Number>(&self, mut case: Case, stretch: Stretch) -> Result<(Report, Option<History>)> {
         let Stretch { layout, recorder, history, snapshot_bytes, between_checkpoints } = stretch;
         let (folder, rank, is_alone) = (self.folder.into(), self.ranks.rank, self.ranks.count == 1);
         let destination = Destination { folder, layout: layout.clone(), rank, is_alone };
         let writer = self.ranks.agree(Writer::<T>::start(destination, history, snapshot_bytes))?;
         let deadlines = Deadlines { stop: self.deadline, between_checkpoints };
-        Ok(TimeLoop::new(case, self.ranks, layout, recorder, writer, deadlines).run())
+        let first_step = case.step();
+        let Ending { outcome, history, loop_time, output_time } =
+            TimeLoop::new(&mut case, self.ranks, layout, recorder, writer, deadlines).run();
+        let report = Report {
+            first_step,
+            steps: case.step() - first_step,
+            time: case.time(),
+            loop_seconds: loop_time.as_secs_f64(),
+            output_seconds: output_time.as_secs_f64(),
+            stop: outcome.map_err(|error| self.with_survivors(error, history.as_ref()))?,
+            ..self.report(layout)
+        };
+        Ok((report, history))
     }
 
     fn report(&self, layout: &Layout) -> Report {

@@ -1,6 +1,5 @@
 //! How far a run has come: a bar on a terminal, and otherwise a plain line now and then.
 
-use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -25,10 +24,12 @@ pub(super) struct Progress {
 
 impl Progress {
     pub fn begin(clock: &Clock, cells: usize) -> Self {
-        let bar = (std::io::stderr().is_terminal() && tracing::enabled!(Level::INFO)).then(|| {
+        let bar = tracing::enabled!(Level::INFO).then(|| {
             let style = ProgressStyle::with_template("{bar:24} {wide_msg}").expect("the template is valid");
             ProgressBar::new(BAR_LENGTH).with_style(style)
         });
+        // The bar is hidden unless standard error is a terminal that can redraw a line.
+        let bar = bar.filter(|bar| !bar.is_hidden());
         console::set_bar(bar.clone());
         let (first_step, first_share) = (clock.step(), clock.progress());
         Self { bar, cells: cells as f64, began: Instant::now(), first_step, first_share, next_line: FIRST_LINE_AFTER }

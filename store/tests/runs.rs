@@ -44,10 +44,8 @@ impl Run {
         let parts: Vec<_> = (0..split.iter().product()).map(|rank| grid.part_of(rank)).collect();
         let mut history = History::scan(folder, Gaps::Stop)?.0.unwrap_or_else(|| History::new(folder, layout.clone()));
         let rows = history.rewind(layout.clone())?;
-        let recorder = match history.restart() {
-            Some(restart) => Recorder::continuing(parts.clone(), &Restart::open(folder, restart.name())?, rows),
-            None => Recorder::new(parts.clone()),
-        };
+        let restart = history.restart().map(|restart| Restart::open(folder, restart.name())).transpose()?;
+        let recorder = Recorder::new(&grid, restart.as_ref(), rows);
         Ok(Self { history, recorder, parts })
     }
 

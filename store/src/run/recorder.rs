@@ -1,6 +1,6 @@
 //! Numbering snapshots as they are taken, which is ahead of their being written.
 
-use sim_core::Region;
+use sim_core::{Grid, Region};
 
 use super::part::frame_stem;
 use super::{Header, Kind, Moment, Restart, Row};
@@ -17,16 +17,15 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Records a new run whose ranks hold `parts`.
-    pub fn new(parts: Vec<Region>) -> Self {
-        Self { parts, generation: 0, frames: 0, rows: Vec::new(), closing_row: false, saved_step: None }
-    }
-
-    /// Records a run that continues from `restart`. The first rank gives the `rows` from [`super::History::rewind`].
-    pub fn continuing(parts: Vec<Region>, restart: &Restart, rows: Vec<Row>) -> Self {
+    /// Records a run on all parts of `grid`, afresh or from a `restart`. The first rank gives the `rows` that
+    /// [`History::rewind`](super::History::rewind) has returned.
+    pub fn new(grid: &Grid, restart: Option<&Restart>, rows: Vec<Row>) -> Self {
+        let parts = (0..grid.parts().iter().product()).map(|rank| grid.part_of(rank)).collect();
+        let (generation, frames) = restart.map_or((0, 0), |restart| (restart.generation, restart.frames));
         // A closing frame's files are replaced by the next frame's.
-        let saved_step = (restart.name() != frame_stem(restart.frames)).then_some(restart.moment.step);
-        Self { parts, generation: restart.generation, frames: restart.frames, rows, closing_row: false, saved_step }
+        let saved_step =
+            restart.filter(|restart| restart.name() != frame_stem(frames)).map(|restart| restart.moment.step);
+        Self { parts, generation, frames, rows, closing_row: false, saved_step }
     }
 
     /// Adds a row of diagnostics; a `closing` one is taken only because the run ends.
