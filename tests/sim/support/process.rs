@@ -103,7 +103,7 @@ impl Running {
     pub fn wait_until(&mut self, has_happened: impl Fn() -> bool) {
         let began = Instant::now();
         while !has_happened() {
-            assert!(!self.has_ended(), "it ended too early: {:#?}", self.wait());
+            assert!(!self.has_ended() || has_happened(), "it ended too early: {:#?}", self.wait());
             assert!(began.elapsed() < Self::PATIENCE, "it did not happen");
             std::thread::sleep(Duration::from_millis(2));
         }
