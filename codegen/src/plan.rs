@@ -8,6 +8,8 @@ use sim_core::expr::{Op, post_order};
 use sim_core::program::{Inliner, KernelDefinition, Reach, Role, stages_read};
 use sim_core::{Expr, Layout, Offset, Placement, Precision, Region, Stage};
 
+use crate::order::certainly_needed;
+
 /// One graph that is evaluated over a box: a stage that is kept, or the kernel's own results.
 #[derive(Clone)]
 pub(crate) struct Part {
@@ -67,6 +69,11 @@ impl Pass {
         self.tiles().iter().enumerate().find(|(_, part)| part.stage == Some(stage))
     }
 
+    /// The sum over the parts of some measure of their values.
+    pub fn cost(&self, measure: fn(&[Expr]) -> usize) -> usize {
+        self.parts.iter().map(|part| measure(&part.values)).sum()
+    }
+
     /// How far beyond the kernel's cells the pass is launched.
     pub fn reach(&self) -> Reach {
         let launched = &self.parts[self.tiles().len()..];
@@ -85,15 +92,18 @@ pub(crate) struct Candidate {
     pub cost: usize,
     /// Those of them that no guard can skip.
     pub unguarded_cost: usize,
+    /// Whether a guard can spare a cell from reading it, which tiling would compute all the same.
+    pub is_optional: bool,
     /// At how many offsets it is read.
     pub offsets: usize,
     pub components: usize,
 }
 
 impl Candidate {
-    /// The operations for each cell that tiling saves.
+    /// The operations for each cell that tiling saves, if half of the cells pass a guard.
     pub fn saving(&self) -> usize {
-        self.cost * (self.offsets - 1)
+        let inline = self.cost * self.offsets;
+        if self.is_optional { (inline / 2).saturating_sub(self.unguarded_cost) } else { inline - self.cost }
     }
 }
 
@@ -182,6 +192,12 @@ fn worth_tiling(kernel: &KernelDefinition, shared: &[Stage], pays: impl Fn(&Cand
     for (stage, _, offset) in stages.iter().flat_map(|stage| reads(stage.values())).chain(reads(&kernel.roots)) {
         offsets.entry(stage).or_default().insert(offset);
     }
+    let readers = stages.iter().map(|stage| stage.values()).chain([&kernel.roots[..]]);
+    let certain: Vec<_> = readers
+        .flat_map(|values| certainly_needed(values, &|_| false))
+        .filter(|node| matches!(node.op(), Op::Read { .. }))
+        .collect();
+    let certain: FxHashSet<_> = reads(&certain).map(|(stage, ..)| stage).collect();
     let (mut kept, mut inline_costs) = (FxHashSet::default(), FxHashMap::<Stage, [usize; 2]>::default());
     for stage in stages {
         let inputs: FxHashSet<_> = reads(stage.values()).map(|(input, _, offset)| (input, offset)).collect();
@@ -193,7 +209,14 @@ fn worth_tiling(kernel: &KernelDefinition, shared: &[Stage], pays: impl Fn(&Cand
         // A stage with a single reader that is itself repeated is needed at least at both ends of its reach.
         let (reach, offsets) = (kernel.footprint.stages[&stage], offsets[&stage].len().max(2));
         let is_tiled = shared.contains(&stage)
-            && pays(&Candidate { reach, cost, unguarded_cost, offsets, components: stage.components() });
+            && pays(&Candidate {
+                reach,
+                cost,
+                unguarded_cost,
+                is_optional: !certain.contains(&stage),
+                offsets,
+                components: stage.components(),
+            });
         inline_costs.insert(stage, if is_tiled { [0; 2] } else { costs });
         kept.extend(is_tiled.then_some(stage));
     }

@@ -105,6 +105,7 @@ impl Printer {
                     let name = self.declare(*node);
                     emit!(self, "const {} {name} = {value};", self.type_of(*node));
                 }
+                Statement::Forget => emit!(self, "FORGET_LOADS;"),
                 Statement::Guard { condition, results, sides } => self.guard(*condition, results, sides, leaves),
             }
         }
@@ -112,7 +113,11 @@ impl Printer {
 
     /// The name or literal of a value that has been computed.
     pub fn value(&self, node: Expr) -> String {
-        node.constant_bits().map_or_else(|| self.names[&node].clone(), |bits| constant(node, bits))
+        match node.op() {
+            Op::Constant(bits) => constant(node, bits),
+            Op::Neg => format!("(-{})", self.value(node.operands()[0])),
+            _ => self.names[&node].clone(),
+        }
     }
 
     /// As [`Printer::value`], but with a lane for each cell.
@@ -155,10 +160,9 @@ impl Printer {
         let infix = |sign: &str| operands.join(&format!(" {sign} "));
         let is_fast = self.math == Math::Fast && node.variation().reads_memory();
         match node.op() {
-            Op::Constant(bits) => constant(node, bits),
+            Op::Constant(_) | Op::Neg => self.value(node),
             Op::Param(param) => format!("from_bits_f64(row[{}])", row::PARAMS + param.index()),
-            Op::Index { .. } | Op::Load { .. } | Op::Read { .. } => leaves(node),
-            Op::Neg => format!("-{}", operands[0]),
+            Op::Index { .. } | Op::Load { .. } | Op::Read { .. } | Op::Hoisted(_) => leaves(node),
             Op::Not => format!("{}{}", if node.ty() == Type::Mask && !is_vector { '!' } else { '~' }, operands[0]),
             Op::Cast if is_vector => format!("__builtin_convertvector({}, {})", operands[0], self.type_of(node)),
             Op::Cast => format!("({}){}", self.type_of(node), operands[0]),

@@ -6,7 +6,7 @@ use sim_core::expr::{Op, post_order};
 use sim_core::program::{KernelDefinition, Reach, stages_read};
 use sim_core::{Expr, Kernel, Placement, Precision, Program};
 
-use crate::order::{Statement, arrange, certainly_needed};
+use crate::order::{Aim, Statement, arrange, certainly_needed};
 use crate::plan::{Pass, Plan};
 
 /// Floating-point operations of one node. Values that are the same along a row are free, since they can be hoisted.
@@ -40,7 +40,7 @@ pub(crate) fn unguarded_cost(values: &[Expr]) -> usize {
 
 /// The statements of some values, moved to a place that the kernel is known to read, so that a probe may too.
 fn statements_at(values: &[Expr], reach: Reach) -> Vec<Statement> {
-    arrange(&Expr::all_shifted(values, reach.least), &|_| false, false)
+    arrange(&Expr::all_shifted(values, reach.least), &|_| false, Aim::Plain)
 }
 
 /// Each guard of a kernel: where it stands, and the mask of the cells that it and those around it let through.
@@ -48,7 +48,7 @@ pub fn guards(kernel: &KernelDefinition) -> Vec<(String, Expr)> {
     fn list(statements: &[Statement], label: &str, reached: Expr, found: &mut Vec<(String, Expr)>) {
         let guards = statements.iter().filter_map(|statement| match statement {
             Statement::Guard { condition, sides, .. } => Some((*condition, sides)),
-            Statement::Value(_) => None,
+            _ => None,
         });
         for (number, (condition, sides)) in (1..).zip(guards) {
             found.push((format!("{label}{number}"), reached & condition));
@@ -73,6 +73,7 @@ fn count(statements: &[Statement], reached: Expr, counts: &mut Vec<(Expr, usize)
     for statement in statements {
         match statement {
             Statement::Value(node) => own += operations(*node),
+            Statement::Forget => {}
             Statement::Guard { condition, sides, .. } => {
                 count(&sides[0], reached & *condition, counts);
                 count(&sides[1], reached & !*condition, counts);

@@ -11,7 +11,7 @@ use sim_core::{
 
 use crate::support::{PRECISIONS, assert_same_bits, compiled_backends, label, paint_noise, values};
 
-const GRIDS: [&[usize]; 6] = [&[13, 17, 19], &[1, 1, 33], &[37, 23], &[70, 9, 5], &[2101], &[5, 40]];
+const GRIDS: [&[usize]; 6] = [&[13, 17, 19], &[1, 1, 33], &[37, 23], &[150, 31, 30], &[2101], &[5, 40]];
 
 struct Generator {
     seed: u32,
@@ -37,7 +37,8 @@ impl Generator {
 
     fn leaf(&mut self) -> Expr {
         let axis = self.below(self.dimensions);
-        match self.below(10) {
+        match self.below(11) {
+            10 => (Expr::index(self.dimensions - 1) * 0.21 - Param::TIME).sin(),
             0 => (Expr::index(axis) * 0.37 + Param::TIME).sqrt().max(0.1),
             1 => (self.below(9) as f64 / 4.0 - 1.0).into(),
             2..5 if !self.stages.is_empty() => {

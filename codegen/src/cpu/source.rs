@@ -10,7 +10,7 @@ use sim_core::expr::Op;
 use sim_core::program::KernelDefinition;
 use sim_core::{Expr, Grid, Layout, Math, Offset};
 
-use crate::order::{arrange, frontier};
+use crate::order::{Aim, arrange, frontier};
 use crate::plan::{Part, Pass, Plan};
 use crate::print::{self, Printer, distance, emit, fold_name, global_index};
 
@@ -132,7 +132,7 @@ impl Writer<'_> {
             Op::Index { axis, offset } => global_index(axis, "plane", offset + self.lead(number)[2]),
             op => unreachable!("{op:?} varies within a plane"),
         };
-        out.statements(&arrange(&roots, &|_| false, false), &leaves);
+        out.statements(&arrange(&roots, &|_| false, Aim::Plain), &leaves);
         out.exchange_names(FxHashMap::default())
     }
 
@@ -155,14 +155,14 @@ impl Writer<'_> {
             }
         }
         let leaves = |node: Expr| self.leaf(node, &rings);
-        out.statements(&arrange(&frontier(&part.values, &is_same_in_row), &is_same_in_plane, false), &leaves);
+        out.statements(&arrange(&frontier(&part.values, &is_same_in_row), &is_same_in_plane, Aim::Plain), &leaves);
         emit!(out, "const i64 start = y * {row_stride} + z * {plane_stride}, end = {x1};");
         emit!(out, "for (i64 x = {x0}; x < end; x += {}) {{", self.lanes);
         emit!(out, "const i64 i = start + x;");
         if self.lanes > 1 {
             emit!(out, "const vmask active = lanes_below(end - x);");
         }
-        out.statements(&arrange(&part.values, &is_same_in_row, self.ordering), &leaves);
+        out.statements(&arrange(&part.values, &is_same_in_row, Aim::Liveness.if_ordered(self.ordering)), &leaves);
         match part.stage {
             Some(_) if !self.pass.stores_stages() => {
                 for (slot, &value) in part.values.iter().enumerate() {

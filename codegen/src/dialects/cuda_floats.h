@@ -3,6 +3,8 @@ typedef double f64;
 typedef bool mask;
 #define RESTRICT __restrict__
 #define NOT_UNROLLED _Pragma("unroll 1")
+#define PREFETCH(address) asm volatile("prefetch.global.L2 [%0];" : : "l"(address))
+#define HIDE(index) asm volatile("" : "+l"(index))
 #define F32_FUNCTION(name) name##f
 #define F64_FUNCTION(name) name
 #define to_bits_f32 __float_as_uint

@@ -3,6 +3,13 @@ typedef double f64;
 typedef bool mask;
 #define RESTRICT restrict
 #define NOT_UNROLLED _Pragma("unroll 1")
+#ifdef cl_nv_pragma_unroll
+#define PREFETCH(address) asm volatile("prefetch.global.L2 [%0];" : : "l"(address))
+#define HIDE(index) asm volatile("" : "+l"(index))
+#else
+#define HIDE(index)
+#define PREFETCH(address) prefetch(address, 1)
+#endif
 #define F32_FUNCTION(name) name
 #define F64_FUNCTION(name) name
 #define to_bits_f32 as_uint

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sim_core::backend::{Batch, Executor, Launch, PassReport, Storage};
-use sim_core::device::{Argument, Buffer, Function, Recording, Threads};
-use sim_core::{Device, Error, Kernel, KernelSchedule, Layout, Math, Program, Result, Schedule};
+use sim_core::device::{Argument, Buffer, Recording, Threads};
+use sim_core::{Device, Kernel, KernelSchedule, Layout, Math, Program, Result, Schedule};
 
 use super::ROW_ALIGNMENT;
-use super::generate::{Generated, Unit};
+use super::compile::{Compiled, compile};
+use super::generate::Printed;
 use super::shape::{candidates, march_axis};
 use super::source::FOLD_SLOTS;
 use super::storage::DeviceStorage;
@@ -20,11 +21,6 @@ const MOST_BLOCKS: usize = 65_535;
 /// A batch of fewer launches is not worth recording.
 const LEAST_RECORDED: usize = 6;
 const MOST_RECORDINGS: usize = 64;
-
-struct Compiled {
-    generated: Generated,
-    functions: Vec<Arc<dyn Function>>,
-}
 
 /// Launches and the identities of their storages. The parameters lie in a buffer, so they are no part of it.
 type BatchKey = (Vec<Launch>, Vec<u64>);
@@ -37,6 +33,7 @@ pub(super) struct Launcher {
     layout: Layout,
     kernels: Vec<Compiled>,
     scratch: Box<dyn Buffer>,
+    table: Box<dyn Buffer>,
     words: Box<dyn Buffer>,
     fault: Box<dyn Buffer>,
     /// Takes the place of `fault` for reductions, whose folds follow that word, and for timing.
@@ -47,7 +44,7 @@ impl Launcher {
     pub fn new(device: Arc<dyn Device>, program: Arc<Program>, schedule: &Schedule) -> Result<Self> {
         let folds = program.kernels().map(|(_, kernel)| kernel.folds.len()).max().unwrap_or(0);
         let words = |count: usize| device.allocate(count * size_of::<u64>());
-        let (scratch, fault, results) = (words(1)?, words(1)?, words(1 + folds * FOLD_SLOTS)?);
+        let (scratch, table, fault, results) = (words(0)?, words(0)?, words(1)?, words(1 + folds * FOLD_SLOTS)?);
         let (layout, words) = (program.layout(ROW_ALIGNMENT), words(1 << 13)?);
         let mut launcher = Self {
             recordings: FxHashMap::default(),
@@ -56,6 +53,7 @@ impl Launcher {
             layout,
             kernels: Vec::new(),
             scratch,
+            table,
             words,
             fault,
             results,
@@ -78,6 +76,9 @@ impl Launcher {
         if self.scratch.bytes() != bytes {
             self.scratch = self.device.allocate(bytes)?;
         }
+        let tables =
+            self.kernels.iter().flat_map(|kernel| &kernel.generated.passes).filter_map(|pass| pass.table.as_ref());
+        self.table = self.device.allocate(tables.map(|table| table.bytes(&self.layout)).max().unwrap_or(0))?;
         Ok(())
     }
 
@@ -101,12 +102,19 @@ impl Launcher {
     fn launch(&self, launch: &Launch, pass: usize, storages: &[&DeviceStorage], results: &dyn Buffer) -> Result<()> {
         let Compiled { generated, functions } = &self.kernels[launch.kernel.index()];
         let region = generated.plan.passes[pass].region(launch.region);
-        let Threads { blocks, block } = generated.shapes[pass].covering(region);
+        let (Printed { shape, table, .. }, functions) = (&generated.passes[pass], &functions[pass]);
+        if let Some(table) = table {
+            let arguments =
+                [Argument::Buffer(&*self.table), Argument::Buffer(&*self.words), Argument::I32(launch.row as i32)];
+            self.device.launch(&*functions[1], Threads::covering(table.layers, 32), &arguments)?;
+        }
+        let Threads { blocks, block } = shape.covering(region);
         let arrays = launch
             .storages
             .iter()
             .map(|&place| &*storages[place].buffer)
-            .chain(generated.plan.has_scratch().then_some(&*self.scratch));
+            .chain(generated.plan.has_scratch().then_some(&*self.scratch))
+            .chain(table.as_ref().map(|_| &*self.table));
         let mut arguments: Vec<_> = arrays.chain([&*self.words, results]).map(Argument::Buffer).collect();
         arguments.extend(
             [launch.row as i64]
@@ -119,53 +127,11 @@ impl Launcher {
             for z in (0..blocks[2]).step_by(MOST_BLOCKS) {
                 let blocks = [blocks[0], MOST_BLOCKS.min(blocks[1] - y), MOST_BLOCKS.min(blocks[2] - z)];
                 let arguments = [&arguments[..], &[Argument::I32(y as i32), Argument::I32(z as i32)]].concat();
-                self.device.launch(&*functions[pass], Threads { blocks, block }, &arguments)?;
+                self.device.launch(&*functions[0], Threads { blocks, block }, &arguments)?;
             }
         }
         Ok(())
     }
-}
-
-fn compile(
-    device: &dyn Device,
-    program: &Program,
-    requests: &[(Kernel, (KernelSchedule, Math))],
-) -> Result<Vec<Compiled>> {
-    let (info, layout) = (device.info(), program.layout(ROW_ALIGNMENT));
-    let generate =
-        |&(kernel, (choices, math)): &(Kernel, _)| Generated::new(program, kernel, &layout, info, choices, math);
-    let generated: Vec<_> = requests.par_iter().map(generate).collect::<Result<_>>()?;
-    let units = Unit::group(&generated);
-    let load = |unit: &Unit| {
-        let names: Vec<_> = (0..unit.functions.len()).map(|number| format!("k{number}")).collect();
-        let names: Vec<_> = names.iter().map(String::as_str).collect();
-        device.compile_capped(&unit.text(info.language, program.precision()), &names, unit.registers)
-    };
-    let loaded: Vec<_> = units.par_iter().with_max_len(1).map(load).collect::<Result<_>>()?;
-    let pair_up = |(generated, &(kernel, _)): (Generated, &(Kernel, _))| {
-        let find = |(text, shape): (&String, &super::shape::Shape)| {
-            let function = units
-                .iter()
-                .zip(&loaded)
-                .find_map(|(unit, functions)| Some(functions[unit.position(text, shape)?].clone()));
-            let function = function.expect("every text is in a unit");
-            if shape.threads() > function.max_threads() {
-                let reason = format!(
-                    "a block of {:?} has {} threads, and the kernel's registers leave room for {}",
-                    shape.block,
-                    shape.threads(),
-                    function.max_threads()
-                );
-                return Err(Error::Schedule { kernel: program.kernel(kernel).name.clone(), reason });
-            }
-            Ok(function)
-        };
-        Ok(Compiled {
-            functions: generated.texts.iter().zip(&generated.shapes).map(find).collect::<Result<_>>()?,
-            generated,
-        })
-    };
-    generated.into_iter().zip(requests).map(pair_up).collect()
 }
 
 impl Executor for Launcher {
@@ -240,7 +206,7 @@ impl Executor for Launcher {
         functions
             .iter()
             .enumerate()
-            .map(|(pass, function)| PassReport { registers: function.registers(), ..report(pass) })
+            .map(|(pass, function)| PassReport { registers: function[0].registers(), ..report(pass) })
             .collect()
     }
 

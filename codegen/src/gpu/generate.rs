@@ -7,18 +7,25 @@ use sim_core::{Error, Kernel, KernelSchedule, Layout, Math, Placement, Precision
 
 use super::shape::{Shape, march_axis, tiling_pays};
 use super::source::Writer;
+use super::table::Table;
 use super::{ROW_ALIGNMENT, prelude};
 use crate::choices::choices_for;
 use crate::plan::{Pass, Plan};
 use crate::print::{SCALAR_PRELUDE, type_name};
 
-/// A kernel, planned and printed, with a shape and a text for each pass.
+/// A kernel, planned and printed.
 pub(super) struct Generated {
     pub plan: Plan,
-    pub shapes: Vec<Shape>,
-    pub texts: Vec<String>,
+    pub passes: Vec<Printed>,
     ordering: bool,
     is_step: bool,
+}
+
+pub(super) struct Printed {
+    pub shape: Shape,
+    pub table: Option<Table>,
+    /// The function of the pass, and then that of its table.
+    pub texts: Vec<String>,
 }
 
 impl Generated {
@@ -53,24 +60,39 @@ impl Generated {
         let (shapes, plan) = attempt(plan(choices.placement, false))
             .or_else(|error: Error| if may_retreat { attempt(plan(None, true)) } else { Err(error) })?;
         let ordering = choices.ordering.unwrap_or(true);
-        let print = |(pass, &shape)| {
-            Writer { grid: program.grid(), layout, kernel: definition, plan: &plan, pass, shape, ordering }
-                .function(math)
+        let (grid, is_step) = (program.grid(), definition.role == Role::Step);
+        let print = |(pass, shape): (&Pass, Shape)| {
+            let (table, hoisted) = Table::hoist(pass, grid, layout, device.compute_units).filter(|_| is_step).unzip();
+            let pass = hoisted.as_ref().unwrap_or(pass);
+            let writer = Writer {
+                grid,
+                layout,
+                kernel: definition,
+                plan: &plan,
+                pass,
+                table: table.as_ref(),
+                shape,
+                ordering,
+                spare_layers: 0,
+            }
+            .with_spare_layers();
+            let texts = [writer.function(math)].into_iter().chain(table.as_ref().map(Table::function)).collect();
+            Printed { shape, table, texts }
         };
-        let texts = plan.passes.iter().zip(&shapes).map(print).collect();
-        Ok(Self { plan, shapes, texts, ordering, is_step: definition.role == Role::Step })
+        let passes = plan.passes.iter().zip(shapes).map(print).collect();
+        Ok(Self { plan, passes, ordering, is_step })
     }
 
     /// The report of one pass, without its registers.
     pub fn report(&self, program: &Program, kernel: Kernel, pass: usize, language: Language) -> PassReport {
         let (mut report, shape) = (
             crate::work::report(program.kernel(kernel), &self.plan.passes[pass], program.precision()),
-            self.shapes[pass],
+            self.passes[pass].shape,
         );
         let schedule = &mut report.schedule;
         (schedule.placement, schedule.ordering) = (self.plan.placement, Some(self.ordering));
         (schedule.block, schedule.march, schedule.registers) = (Some(shape.block), Some(shape.march), shape.registers);
-        let unit = Unit { functions: vec![self.texts[pass].clone()], registers: shape.registers, is_open: false };
+        let unit = Unit { functions: self.passes[pass].texts.clone(), registers: shape.registers, is_open: false };
         let source = prelude(language).to_owned() + &unit.text(language, program.precision());
         report.source = Some((source, if language == Language::Cuda { "cu" } else { "cl" }));
         report
@@ -89,15 +111,15 @@ impl Unit {
     pub(super) fn group(kernels: &[Generated]) -> Vec<Self> {
         let mut units = Vec::<Self>::new();
         for kernel in kernels {
-            for (text, shape) in kernel.texts.iter().zip(&kernel.shapes) {
-                if units.iter().any(|unit| unit.position(text, shape).is_some()) {
+            for Printed { shape, texts, .. } in &kernel.passes {
+                if texts.iter().all(|text| units.iter().any(|unit| unit.position(text, shape).is_some())) {
                     continue;
                 }
                 match units.iter_mut().find(|unit| unit.is_open && !kernel.is_step && unit.registers == shape.registers)
                 {
-                    Some(unit) => unit.functions.push(text.clone()),
+                    Some(unit) => unit.functions.extend(texts.clone()),
                     None => units.push(Self {
-                        functions: vec![text.clone()],
+                        functions: texts.clone(),
                         registers: shape.registers,
                         is_open: !kernel.is_step,
                     }),
@@ -137,8 +159,9 @@ pub(super) fn float_prelude(language: Language, precision: Precision) -> String 
         include_str!("../dialects/opencl_floats.h")
     };
     format!(
-        "{floats}{SCALAR_PRELUDE}{}typedef {} real;\n",
+        "{floats}{SCALAR_PRELUDE}{}typedef {} real;\ntypedef {}2 real_pair;\n",
         include_str!("../dialects/gpu.h"),
-        type_name(precision.into())
+        type_name(precision.into()),
+        if precision == Precision::F64 { "double" } else { "float" }
     )
 }

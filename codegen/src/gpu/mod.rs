@@ -1,11 +1,13 @@
 //! What CUDA and OpenCL share: everything but the calls to their drivers.
 
+mod compile;
 mod executor;
 mod generate;
 mod roofline;
 mod shape;
 mod source;
 mod storage;
+mod table;
 
 use std::sync::Arc;
 

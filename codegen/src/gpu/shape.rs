@@ -61,8 +61,10 @@ impl Shape {
         let longest = match kernel.role {
             Role::Ghosts { .. } => 1,
             _ if !kernel.folds.is_empty() => 64,
-            _ if pass.tiles().is_empty() => 4,
-            _ => 32,
+            // Each march starts with the layers that its tiled stages look back on.
+            _ if pass.tiles().iter().any(|part| part.reach.spread()[axis] > 1) => 32,
+            _ if pass.cost(crate::work::cost) > 100 => 16,
+            _ => 4,
         };
         let affordable = (cells.len() / (device.compute_units * THREADS_TO_FILL_A_UNIT)).clamp(1, longest);
         // Equal marches, rather than some long ones and a short one.

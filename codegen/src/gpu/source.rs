@@ -3,13 +3,16 @@
 //! At each step of its march a thread advances every tiled stage by one layer, as far ahead as its readers need, and
 //! then computes its own cell.
 
+use std::collections::BTreeMap;
+
 use sim_core::backend::Fold;
-use sim_core::expr::Op;
+use sim_core::expr::{Op, post_order};
 use sim_core::program::KernelDefinition;
-use sim_core::{Expr, Grid, Layout, Math, Offset};
+use sim_core::{Expr, Grid, Layout, Math, Offset, along};
 
 use super::shape::Shape;
-use crate::order::arrange;
+use super::table::Table;
+use crate::order::{Aim, arrange};
 use crate::plan::{Part, Pass, Plan};
 use crate::print::{self, Printer, distance, emit, global_index};
 
@@ -28,8 +31,10 @@ pub(super) struct Writer<'a> {
     pub kernel: &'a KernelDefinition,
     pub plan: &'a Plan,
     pub pass: &'a Pass,
+    pub table: Option<&'a Table>,
     pub shape: Shape,
     pub ordering: bool,
+    pub spare_layers: usize,
 }
 
 impl Writer<'_> {
@@ -37,11 +42,10 @@ impl Writer<'_> {
         self.pass.tiles().get(number).is_some_and(|part| !self.shape.is_in_registers(part))
     }
 
-    fn spare_layers(&self) -> usize {
-        usize::from(
-            self.shape.march > 1
-                && self.shape.shared_bytes(self.pass, self.layout.precision(), 1) <= ROOMY_SHARED_BYTES,
-        )
+    /// The writer with a spare layer in its rings, if that saves a barrier and there is room.
+    pub fn with_spare_layers(self) -> Self {
+        let has_room = self.shape.shared_bytes(self.pass, self.layout.precision(), 1) <= ROOMY_SHARED_BYTES;
+        Self { spare_layers: usize::from(self.shape.march > 1 && has_room && self.steps_overlap()), ..self }
     }
 
     fn arrays(&self) -> usize {
@@ -51,6 +55,7 @@ impl Writer<'_> {
     /// The text from the parameter list on.
     pub fn function(&self, math: Math) -> String {
         let mut out = Printer::new(false, math);
+        let table = if self.table.is_some() { "GLOBAL const real_pair *RESTRICT table, " } else { "" };
         let written = self
             .kernel
             .fields()
@@ -61,13 +66,14 @@ impl Writer<'_> {
             .map(|(n, written)| format!("GLOBAL {}real *RESTRICT a{n}, ", if written { "" } else { "const " }));
         emit!(
             out,
-            "({}GLOBAL const u64 *RESTRICT words, GLOBAL u64 *results, i32 row_start,",
+            "({}{table}GLOBAL const u64 *RESTRICT words, GLOBAL u64 *results, i32 row_start,",
             arrays.collect::<String>()
         );
         emit!(out, "    i32 x0, i32 y0, i32 z0, i32 x1, i32 y1, i32 z1, i32 y_blocks_before, i32 z_blocks_before) {{");
         self.declarations(&mut out);
 
-        let (march, has_barriers) = (self.shape.march, (0..self.pass.parts.len()).any(|number| self.is_shared(number)));
+        let (march, levels) = (self.shape.march, self.levels());
+        let has_barriers = levels.len() > 1;
         let warm_up = self.pass.tiles().iter().map(|part| part.reach.spread()[self.shape.axis]).max().unwrap_or(0);
         if !has_barriers {
             emit!(out, "if (!inside) return;");
@@ -79,20 +85,22 @@ impl Writer<'_> {
             "for (i32 step = -{warm_up}; step < {}; step++) {{",
             if has_barriers || march == 1 { march.to_string() } else { "steps".into() }
         );
-        let mut unsynchronised = Vec::new();
-        for number in self.in_levels() {
-            if self.pass.parts[number].reads().any(|(stage, ..)| unsynchronised.contains(&Some(stage))) {
+        let (axis, strides) = (self.shape.axis, self.layout.strides());
+        emit!(out, "const i64 own = first + (i64)step * {};", strides[axis]);
+        self.prefetch(&mut out);
+        for (level, parts) in levels.iter().enumerate() {
+            if level > 0 {
                 emit!(out, "BARRIER();");
-                unsynchronised.clear();
             }
-            if self.is_shared(number) {
-                self.shared_part(&mut out, number);
-                unsynchronised.push(self.pass.parts[number].stage);
-            } else {
-                self.private_part(&mut out, number);
-            }
+            parts.iter().for_each(|&number| {
+                if self.is_shared(number) {
+                    self.shared_part(&mut out, number)
+                } else {
+                    self.private_part(&mut out, number)
+                }
+            });
         }
-        if has_barriers && self.spare_layers() == 0 && march + warm_up > 1 {
+        if self.steps_overlap() && self.spare_layers == 0 && march + warm_up > 1 {
             emit!(out, "BARRIER();");
         }
         emit!(out, "}}");
@@ -109,7 +117,7 @@ impl Writer<'_> {
         let Shape { axis, march, block, .. } = self.shape;
         for (number, part) in self.pass.tiles().iter().enumerate() {
             if self.is_shared(number) {
-                emit!(out, "SHARED real shared{number}[{}];", self.shape.shared_values(part, self.spare_layers()));
+                emit!(out, "SHARED real shared{number}[{}];", self.shape.shared_values(part, self.spare_layers));
             } else {
                 for (slot, age) in
                     (0..part.values.len()).flat_map(|slot| (0..part.depth(axis)).map(move |age| (slot, age)))
@@ -132,21 +140,32 @@ impl Writer<'_> {
                 self.shape.tile()[n]
             );
         }
+        emit!(out, "const i64 first = {};", self.index("thread_"));
         emit!(out, "const bool inside = thread_x < x1 && thread_y < y1 && thread_z < z1;");
         emit!(out, "const i32 steps = min({march}, {0}1 - thread_{0});", AXES[axis]);
         (0..self.kernel.folds.len()).for_each(|fold| emit!(out, "u64 fold{fold} = 0;"));
     }
 
-    /// The parts, ordered so that one barrier serves all those of a level.
-    fn in_levels(&self) -> Vec<usize> {
-        let mut levels = Vec::new();
-        for part in &self.pass.parts {
+    /// The parts in groups, with a barrier between one group and the next.
+    fn levels(&self) -> Vec<Vec<usize>> {
+        let (mut levels, mut level_of) = (Vec::<Vec<usize>>::new(), Vec::new());
+        for (number, part) in self.pass.parts.iter().enumerate() {
             let inputs = part.reads().filter_map(|(stage, ..)| self.pass.tile(stage));
-            levels.push(inputs.map(|(input, _)| levels[input] + usize::from(self.is_shared(input))).max().unwrap_or(0));
+            level_of
+                .push(inputs.map(|(input, _)| level_of[input] + usize::from(self.is_shared(input))).max().unwrap_or(0));
+            levels.resize(levels.len().max(level_of[number] + 1), Vec::new());
+            levels[level_of[number]].push(number);
         }
-        let mut order: Vec<_> = (0..levels.len()).collect();
-        order.sort_by_key(|&number| levels[number]);
-        order
+        levels
+    }
+
+    /// Whether the first group writes shared memory that the last group of the step before may still be reading.
+    fn steps_overlap(&self) -> bool {
+        let levels = self.levels();
+        let read_last = levels[levels.len() - 1].iter().flat_map(|&number| self.pass.parts[number].reads());
+        read_last
+            .filter_map(|(stage, ..)| self.pass.tile(stage))
+            .any(|(input, _)| self.is_shared(input) && levels[0].contains(&input))
     }
 
     /// Where a part is computed, seen from the thread's cell.
@@ -184,6 +203,7 @@ impl Writer<'_> {
         }
         emit!(out, "if ({condition}) {{");
         emit!(out, "const i32 x = {}, y = {}, z = {};", place(0), place(1), place(2));
+        emit!(out, "const i64 i = own + {};", distance(self.layout, 0, lead));
         let values = self.compute(out, number);
         match part.stage {
             Some(_) if is_tile => {
@@ -222,6 +242,7 @@ impl Writer<'_> {
             reach.most[0],
             reach.most[cross]
         );
+        emit!(out, "const i64 i = {};", self.index(""));
         for (slot, value) in self.compute(out, number).iter().enumerate() {
             emit!(out, "{} = {value};", self.shared_element(number, slot, [0; 3]));
         }
@@ -229,13 +250,45 @@ impl Writer<'_> {
         emit!(out, "}}");
     }
 
-    /// Computes a part's values in the cell `x, y, z`, and returns their names.
+    /// Computes a part's values in the cell `x, y, z`, which lies at `i`, and returns their names.
     fn compute(&self, out: &mut Printer, number: usize) -> Vec<String> {
-        let (part, [_, row, plane]) = (&self.pass.parts[number], self.layout.strides());
-        emit!(out, "const i64 i = {} + x + (i64)y * {row} + (i64)z * {plane};", self.layout.index(0, [0; 3]));
+        let part = &self.pass.parts[number];
+        self.table.iter().for_each(|table| emit!(out, "GLOBAL const real_pair *const layer = {};", table.layer()));
         out.exchange_names(Default::default());
-        out.statements(&arrange(&part.values, &|_| false, self.ordering), &|node| self.leaf(node, number));
+        out.statements(
+            &arrange(&part.values, &|_| false, Aim::LivenessAndLatency.if_ordered(self.ordering)),
+            &|node| self.leaf(node, number),
+        );
         part.values.iter().map(|&value| out.value(value)).collect()
+    }
+
+    /// The position in a field of the cell whose indices have this prefix.
+    fn index(&self, prefix: &str) -> String {
+        let [_, row, plane] = self.layout.strides();
+        format!("{} + {prefix}x + (i64){prefix}y * {row} + (i64){prefix}z * {plane}", self.layout.index(0, [0; 3]))
+    }
+
+    /// Asks for the layer that the next step will be the first to read. A stencil's threads are too few, and wait too
+    /// often, to keep the memory busy by their loads alone.
+    fn prefetch(&self, out: &mut Printer) {
+        let (axis, mut fronts) = (self.shape.axis, BTreeMap::new());
+        if self.shape.march == 1 {
+            return;
+        }
+        for (number, part) in self.pass.parts.iter().enumerate() {
+            for node in post_order(&part.values) {
+                if let Op::Load { field, component, offset } = node.op() {
+                    let front = fronts.entry((self.kernel.argument(field), component)).or_insert(i32::MIN);
+                    *front = (self.lead(number)[axis] + offset[axis]).max(*front);
+                }
+            }
+        }
+        emit!(out, "if (inside && step + 1 < steps) {{");
+        emit!(out, "const i64 i = own;");
+        for ((argument, component), front) in fronts {
+            emit!(out, "PREFETCH(&{});", self.element(argument, component, along(axis, front + 1)));
+        }
+        emit!(out, "}}");
     }
 
     fn element(&self, argument: usize, component: usize, offset: Offset) -> String {
@@ -244,7 +297,7 @@ impl Writer<'_> {
 
     fn shared_element(&self, number: usize, slot: usize, offset: Offset) -> String {
         let (part, Shape { axis, block, .. }, cross) = (&self.pass.parts[number], self.shape, self.shape.cross_axis());
-        let ([width, height], layers) = (self.shape.extent(part), part.depth(axis) + self.spare_layers());
+        let ([width, height], layers) = (self.shape.extent(part), part.depth(axis) + self.spare_layers);
         let within =
             |n: usize, start: &str| format!("({0} - {start}_{0} + {1})", AXES[n], offset[n] - part.reach.least[n]);
         let own_ring =
@@ -267,6 +320,7 @@ impl Writer<'_> {
                 Some((number, part)) => self.tiled(number, part, part.slot(component), offset, reader),
                 None => self.element(self.arrays() - 1, self.plan.scratch_component(stage, component), offset),
             },
+            Op::Hoisted(slot) => Table::entry(slot),
             op => unreachable!("{op:?} is no leaf"),
         }
     }

@@ -63,6 +63,8 @@ pub enum Op {
         component: usize,
         offset: Offset,
     },
+    /// A value that a backend has computed ahead, by its number. No program holds one.
+    Hoisted(usize),
     Neg,
     Abs,
     Sqrt,
@@ -136,7 +138,7 @@ impl Expr {
         *NODES.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert_with(|| {
             let own = match op {
                 Op::Index { axis, .. } => 1 << axis,
-                Op::Load { .. } | Op::Read { .. } => Variation::MEMORY,
+                Op::Load { .. } | Op::Read { .. } | Op::Hoisted(_) => Variation::MEMORY,
                 _ => 0,
             };
             let variation = Variation(operands.iter().fold(own, |set, operand| set | operand.0.variation.0));

@@ -111,8 +111,9 @@ impl Simulation {
         let (cells, width) = (self.grid().part().size(), self.program.kernel(kernel).footprint.reach().width());
         let cut = (0..3).filter(|&axis| self.grid().parts()[axis] > 1 && self.program.halo()[axis] > 0);
         cut.fold(self.program.region(kernel), |region, axis| {
-            // A border thinner than a vector costs as much as a whole one.
-            let border = if axis == 0 { width[0].next_multiple_of(16) } else { width[axis] } as i64;
+            // Tiled stages overlap at the edges of each box, which makes thin borders dear. Along x they are whole vectors.
+            let border = if width[axis] == 0 { 0 } else { width[axis].max((cells[axis] / 4).min(16)) };
+            let border = if axis == 0 { border.next_multiple_of(16) } else { border } as i64;
             region.with_range(axis, border..cells[axis] as i64 - border)
         })
     }

@@ -65,7 +65,12 @@ impl Scheme<'_> {
             true => self.reversed_anti_trapping(face, next_phi),
             false => zeros(self.mu.components()),
         };
-        Stage::on_faces(face.axis, &multiply_add(&mobility, &face.jump(self.mu), &trapped))
+        // Adding the current last lets all the diffusion be done before its guard.
+        let diffusing = multiply_add(&mobility, &face.jump(self.mu), &zeros(trapped.len()));
+        Stage::on_faces(
+            face.axis,
+            &diffusing.into_iter().zip(trapped).map(|(flux, current)| flux + current).collect::<Vec<_>>(),
+        )
     }
 
     /// `-J Δt / Δx`. The current is of degree zero in φ and in its gradients, so their scales cancel.

@@ -5,7 +5,7 @@
 use std::f64::consts::PI;
 
 use sim_core::random::{philox_in_kernel, uniform_in_kernel};
-use sim_core::{Expr, Param, Stage, when};
+use sim_core::{Expr, Param, Stage, along, when};
 
 use super::anisotropy::PairGradient;
 use super::stencil::{Face, central_differences};
@@ -44,26 +44,37 @@ impl Scheme<'_> {
         let moved: Vec<Expr> =
             (0..phi.len()).map(|a| phi[a] + mobility * (forces.direct[a] + phi[a] * forces.proportional[a])).collect();
 
-        let uneven_faces: Expr = faces.iter().map(|face| face.get(phi.len()) + face.upper(phi.len())).sum();
-        let is_settled = uneven_faces.equals(0.0) & all_equal(&squares, &phi);
+        let is_even = if self.is_isotropic() {
+            let neighbours = (0..dimensions).flat_map(|axis| [-1, 1].map(|cells| along(axis, cells)));
+            Expr::all(neighbours.map(|offset| all_equal(&self.phi.all_at(offset), &phi)))
+        } else {
+            faces.iter().map(|face| face.get(phi.len()) + face.upper(phi.len())).sum::<Expr>().equals(0.0)
+        };
+        let is_settled = is_even & all_equal(&squares, &phi);
         when(!is_settled, &simplex::project(&moved), &phi)
     }
 
-    /// `ε P / Δx` for each phase, and then 1 if φ varies at the face, or else 0.
+    fn is_isotropic(&self) -> bool {
+        self.alloy.interfaces.iter().all(|interface| interface.anisotropy == 0.0)
+    }
+
+    /// Whether φ varies across a face or along it. A rotated crystal turns either into a flux through it.
+    fn varies_at(&self, face: Face) -> Expr {
+        let gradients = (0..self.phi.components()).map(|phase| face.gradient(self.phi, phase));
+        let along_face = gradients.flat_map(|all| all.into_iter().enumerate().filter(|&(axis, _)| axis != face.axis));
+        !all_equal(&face.below(self.phi), &self.phi.all()) | any_nonzero(along_face.map(|(_, gradient)| gradient))
+    }
+
+    /// `ε P / Δx` for each phase. With anisotropy there follows 1 if φ varies at the face, or else 0.
     fn phi_flux(&self, face: Face) -> Stage {
         let (below, above, sums) = (face.below(self.phi), self.phi.all(), face.sum(self.phi));
-        let mut is_uneven = !all_equal(&below, &above);
         let mut flux = zeros(sums.len());
         for interface in &self.alloy.interfaces {
             let [a, b] = interface.between;
             let normal_part = if interface.anisotropy == 0.0 {
                 (below[a] * above[b] - below[b] * above[a]) * self.stiffness(interface)
             } else {
-                // A rotated crystal turns a gradient along the face into a flux through it.
                 let gradients = [a, b].map(|phase| face.gradient(self.phi, phase));
-                let along_face =
-                    gradients.iter().flat_map(|all| all.iter().enumerate().filter(|(axis, _)| *axis != face.axis));
-                is_uneven |= any_nonzero(along_face.map(|(_, &gradient)| gradient));
                 let mut normal = zeros(face.dimensions);
                 normal[face.axis] = (self.stiffness(interface) / 8.0).into();
                 let q = PairGradient::new([sums[a], sums[b]], [&gradients[0], &gradients[1]], 8.0 * self.spacing());
@@ -72,8 +83,12 @@ impl Scheme<'_> {
             flux[a] -= sums[b] * normal_part;
             flux[b] += sums[a] * normal_part;
         }
-        flux.push(1.0.into());
-        Stage::on_faces(face.axis, &when(is_uneven, &flux, &zeros(flux.len())))
+        // An isotropic flux costs little more than asking whether it is zero.
+        if !self.is_isotropic() {
+            flux.push(1.0.into());
+            flux = when(self.varies_at(face), &flux, &zeros(flux.len()));
+        }
+        Stage::on_faces(face.axis, &flux)
     }
 
     /// `ε γ / Δx²`

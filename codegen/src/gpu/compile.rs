@@ -1,0 +1,95 @@
+//! Compiles generated kernels, and chooses the cap on their registers.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use sim_core::device::Function;
+use sim_core::program::Role;
+use sim_core::{Device, Error, Kernel, KernelSchedule, Math, Program, Result};
+
+use super::ROW_ALIGNMENT;
+use super::generate::{Generated, Printed, Unit};
+
+/// The caps at which one more block of 128 threads fits a multiprocessor.
+const CAPS: [usize; 5] = [168, 128, 96, 80, 64];
+/// In the kernels measured, a further block gained more than spilling cost up to about one byte for this many of the
+/// instructions that every cell takes.
+const INSTRUCTIONS_PER_SPILLED_BYTE: usize = 16;
+const HARMLESS_SPILL_BYTES: usize = 16;
+/// With fewer cells for each compute unit, more blocks would have nothing to do.
+const LEAST_UNIT_CELLS: usize = 4096;
+
+pub(super) type Request = (Kernel, (KernelSchedule, Math));
+
+pub(super) struct Compiled {
+    pub generated: Generated,
+    /// For each pass, a function for each of its texts.
+    pub functions: Vec<Vec<Arc<dyn Function>>>,
+}
+
+impl Compiled {
+    /// The most registers and the most spilled bytes of any pass, if the device tells.
+    fn registers(&self) -> Option<(usize, usize)> {
+        let mut passes = self.functions.iter().map(|functions| functions[0].registers());
+        passes
+            .try_fold((0, 0), |(count, spilled), pass| Some((pass?.count.max(count), pass?.spilled_bytes.max(spilled))))
+    }
+}
+
+/// Left alone, the compiler takes all the registers that it can use, which leaves too few threads to hide the
+/// memory's latency. So unless the schedule has a cap, a kernel of the time step gets the lowest that is harmless.
+pub(super) fn compile(device: &dyn Device, program: &Program, requests: &[Request]) -> Result<Vec<Compiled>> {
+    let is_large = program.grid().part().len() >= LEAST_UNIT_CELLS * device.info().compute_units;
+    let lower_cap = |(uncapped, &(kernel, (choices, math))): (Compiled, &Request)| {
+        let is_open = is_large && choices.registers.is_none() && program.kernel(kernel).role == Role::Step;
+        let Some((used, _)) = uncapped.registers().filter(|_| is_open) else { return Ok(uncapped) };
+        let capped = |&cap: &usize| {
+            let mut choices = choices;
+            choices.registers = Some(cap);
+            (cap < used && 2 * cap > used).then_some((kernel, (choices, math)))
+        };
+        let trials = compile_as_asked(device, program, &CAPS.iter().filter_map(capped).collect::<Vec<_>>())?;
+        let instructions =
+            uncapped.generated.plan.passes.iter().map(|pass| pass.cost(crate::work::unguarded_cost)).max();
+        let harmless = HARMLESS_SPILL_BYTES.max(instructions.unwrap_or(0) / INSTRUCTIONS_PER_SPILLED_BYTE);
+        let is_harmless = |trial: &Compiled| trial.registers().is_some_and(|(_, spilled)| spilled <= harmless);
+        Ok(trials.into_iter().take_while(is_harmless).last().unwrap_or(uncapped))
+    };
+    compile_as_asked(device, program, requests)?.into_par_iter().zip(requests).with_max_len(1).map(lower_cap).collect()
+}
+
+fn compile_as_asked(device: &dyn Device, program: &Program, requests: &[Request]) -> Result<Vec<Compiled>> {
+    let (info, layout) = (device.info(), program.layout(ROW_ALIGNMENT));
+    let generate =
+        |&(kernel, (choices, math)): &(Kernel, _)| Generated::new(program, kernel, &layout, info, choices, math);
+    let generated: Vec<_> = requests.par_iter().map(generate).collect::<Result<_>>()?;
+    let units = Unit::group(&generated);
+    let load = |unit: &Unit| {
+        let names: Vec<_> = (0..unit.functions.len()).map(|number| format!("k{number}")).collect();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        device.compile_capped(&unit.text(info.language, program.precision()), &names, unit.registers)
+    };
+    let loaded: Vec<_> = units.par_iter().with_max_len(1).map(load).collect::<Result<_>>()?;
+    let pair_up = |(generated, &(kernel, _)): (Generated, &(Kernel, _))| {
+        let find = |Printed { shape, texts, .. }: &Printed| {
+            let function = |text| {
+                units
+                    .iter()
+                    .zip(&loaded)
+                    .find_map(|(unit, functions)| Some(functions[unit.position(text, shape)?].clone()))
+            };
+            let functions: Vec<_> = texts.iter().map(|text| function(text).expect("every text is in a unit")).collect();
+            let (threads, room) = (shape.threads(), functions[0].max_threads());
+            if threads > room {
+                let reason = format!(
+                    "a block of {:?} has {threads} threads, and the kernel's registers leave room for {room}",
+                    shape.block
+                );
+                return Err(Error::Schedule { kernel: program.kernel(kernel).name.clone(), reason });
+            }
+            Ok(functions)
+        };
+        Ok(Compiled { functions: generated.passes.iter().map(find).collect::<Result<_>>()?, generated })
+    };
+    generated.into_iter().zip(requests).map(pair_up).collect()
+}
