@@ -99,7 +99,15 @@ fn count_columns(tree: &Tree, found: &Found) -> [[u32; 8]; BY_LEVEL + MAX_LEVEL 
 
 #[inline]
 fn add(counts: &mut [u32; 8], octants: Octants, amount: usize) {
-    for (octant, count) in counts.iter_mut().enumerate() {
-        *count += if u32::from(octants) & 1 << octant == 0 { 0 } else { amount as u32 };
-    }
+    /// For each set of octants, all ones where it has one. With these the loop below is two vector additions.
+    static MASKS: [[u32; 8]; 256] = {
+        let (mut masks, mut index) = ([[0; 8]; 256], 0);
+        while index < 256 * 8 {
+            masks[index / 8][index % 8] = if (index / 8) >> (index % 8) & 1 == 1 { u32::MAX } else { 0 };
+            index += 1;
+        }
+        masks
+    };
+    let mask = &MASKS[usize::from(octants)];
+    *counts = std::array::from_fn(|octant| counts[octant].wrapping_add(mask[octant] & amount as u32));
 }

@@ -106,24 +106,28 @@ impl<'a> Siblings<'a> {
     }
 
     /// Those from which a box of their level is not well separated.
+    #[inline]
     pub(super) fn near(&self, other: &Node) -> Octants {
         let away = self.separation.options.well_sep_is_n_away as u64;
         on_every_axis(|axis, half| other.coords[axis].abs_diff(self.coordinate(axis, half)) <= away)
     }
 
     /// Those that touch a box of their level or above.
+    #[inline]
     pub(super) fn touching_larger(&self, other: &Node) -> Octants {
         let shift = self.level - other.level();
         on_every_axis(|axis, half| intervals_touch(other.coords[axis], self.coordinate(axis, half), shift))
     }
 
     /// Those that touch a box below their level.
+    #[inline]
     pub(super) fn touching_smaller(&self, other: &Node) -> Octants {
         let shift = other.level() - self.level;
         on_every_axis(|axis, half| intervals_touch(self.coordinate(axis, half), other.coords[axis], shift))
     }
 
     /// Those whose local expansion may take the sources of a box of their level or above, unless they touch it.
+    #[inline]
     pub(super) fn forming_local(&self, source: &Node) -> Octants {
         let Separation { tree, has_radii, enlargement, .. } = *self.separation;
         if !has_radii {
@@ -135,6 +139,7 @@ impl<'a> Siblings<'a> {
     }
 
     /// Those whose targets may take the multipole expansion of a smaller box, unless they touch it.
+    #[inline]
     pub(super) fn taking_multipole(&self, source: &Node) -> Octants {
         let Separation { tree, options, has_radii, .. } = *self.separation;
         if !has_radii {
