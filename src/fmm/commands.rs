@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use sim_config::Config;
@@ -20,6 +21,8 @@ use crate::{BackendChoice, Error, Result, console};
 
 /// `sim bench` takes the shortest of this many runs.
 const BENCH_ROUNDS: usize = 3;
+/// A run this short would spend much of its time on waiting for the disk, and is soon redone after a power cut.
+const QUICKLY_REDONE: Duration = Duration::from_secs(1);
 
 /// What counts the lists and prices them.
 struct Processor {
@@ -84,7 +87,7 @@ impl Fmm {
         tracing::info!("fmm, {}, on {} ({})", size.in_words(), processor.backend, processor.name);
 
         let timings = self.timings(&particles)?;
-        let began = std::time::Instant::now();
+        let began = Instant::now();
         let tree = self.build_tree(&particles, timings.as_ref())?;
         // The cost model needs only the tree, and the points are most of the memory.
         let particles = self.solves().then_some(particles);
@@ -100,13 +103,10 @@ impl Fmm {
             timings.write(&path)?;
             tracing::info!("wrote {}", path.display());
         }
-        let write = || -> Result<()> {
-            let file = Writer::create(&output)?;
-            self.provenance(&processor).write(&file)?;
-            self.write(&file, &study, measurement.as_ref())?;
-            Ok(file.finish()?)
-        };
-        write()?;
+        let file = Writer::create(&output)?;
+        self.provenance(&processor).write(&file)?;
+        self.write(&file, &study, measurement.as_ref())?;
+        if context.began.elapsed() < QUICKLY_REDONE { file.finish_without_waiting() } else { file.finish() }?;
         crate::plot::leave_preview(path);
         tracing::info!("wrote {}", output.display());
         Ok(self.report(common, size, &study, measurement.as_ref(), clock))

@@ -9,6 +9,10 @@ section! {
     pub(super) struct Keys {
         /// What to simulate.
         pub model: ModelKey,
+        /// The FMM has one precision.
+        pub precision: PrecisionKey = "f64",
+        /// The FMM has one kind of arithmetic.
+        pub math: MathKey = "exact",
         /// Selects the random numbers of the particles that have no seed of their own.
         pub seed: u64 = 0,
         /// The sources and targets.
@@ -24,6 +28,20 @@ choice! {
     pub(super) enum ModelKey {
         /// The cost of a fast multipole method.
         Fmm = "fmm",
+    }
+}
+
+choice! {
+    pub(super) enum PrecisionKey {
+        /// Double precision.
+        F64 = "f64",
+    }
+}
+
+choice! {
+    pub(super) enum MathKey {
+        /// Costs have the same bits on every backend.
+        Exact = "exact",
     }
 }
 

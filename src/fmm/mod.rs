@@ -17,7 +17,7 @@ use sim_fmm::{ListOptions, Orders, Partition, Translation, TreeOptions, laplace}
 
 use self::calibration::Timings;
 use self::input::Input;
-use self::keys::{CalibrateKeys, FmmKeys, Keys};
+use self::keys::{CalibrateKeys, FmmKeys, Keys, MathKey, ModelKey, PrecisionKey};
 
 /// The value of `model` that selects it.
 pub(crate) const NAME: &str = "fmm";
@@ -54,7 +54,15 @@ pub(crate) struct Fmm {
 impl Fmm {
     pub fn new(config: Config) -> Result<Self> {
         let ((), keys) = (config.check(&schema()), config.read::<Keys>()).all()?;
-        let Keys { model: keys::ModelKey::Fmm, seed, particles, fmm, calibrate } = keys;
+        let Keys {
+            model: ModelKey::Fmm,
+            precision: PrecisionKey::F64,
+            math: MathKey::Exact,
+            seed,
+            particles,
+            fmm,
+            calibrate,
+        } = keys;
         let (input, lists, partitions, saved, _) = (
             Input::new(particles, seed),
             fmm.list_options(),

@@ -12,8 +12,8 @@ use super::study::{Measurement, Study};
 const PER_STAGE: &str = "per_stage";
 /// The seconds that a calibration predicts for each stage.
 const PREDICTED: &str = "seconds/predicted";
-/// The seconds that each stage of the Laplace FMM took.
-const MEASURED: &str = "seconds/measured";
+/// The seconds that each stage of the Laplace FMM took. It is an attribute, so that `sim compare` passes over it.
+const MEASURED: &str = "measured_seconds";
 
 /// The totals of each stage, as an output holds them.
 pub(crate) struct Totals {
@@ -26,11 +26,10 @@ pub(crate) struct Totals {
 impl Totals {
     pub fn read(file: &Reader) -> Result<Self> {
         let translation = file.groups("cost")?.into_iter().next().unwrap_or_default();
-        let optional = |name| file.contains(name).then(|| file.values(name)).transpose();
         Ok(Self {
             costs: file.values(&format!("cost/{translation}/{PER_STAGE}"))?,
-            predicted: optional(PREDICTED)?,
-            measured: optional(MEASURED)?,
+            predicted: file.contains(PREDICTED).then(|| file.values(PREDICTED)).transpose()?,
+            measured: file.has_attribute("/", MEASURED).then(|| file.numbers("/", MEASURED)).transpose()?,
             translation,
         })
     }
@@ -94,7 +93,7 @@ impl Fmm {
             rows.write_costs("seconds/predicted_per_box", &predicted.per_box())?;
         }
         if let Some(measurement) = measurement {
-            write_stages(file, MEASURED, measurement.seconds)?;
+            file.set_numbers("/", MEASURED, &measurement.seconds)?;
         }
         if let Some(Measurement { potentials, error, .. }) = measurement.filter(|_| self.writes_potential) {
             file.write("potential", &[potentials.len()], potentials)?;

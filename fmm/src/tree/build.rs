@@ -1,5 +1,7 @@
 //! Splitting boxes, one level at a time. The particles are sorted by their way down, so a split is a search.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::keys::{Balls, Key, LEVELS_PER_KEY, Root, union};
@@ -8,9 +10,8 @@ use crate::error::ensure;
 use crate::slices::disjoint_parts;
 use crate::{Error, Particles};
 
-/// The part of building a tree that does not depend on the leaf size. Pairs hold sources, then separate targets.
-#[derive(Clone)]
-pub(crate) struct SortedParticles<'a> {
+/// Pairs hold sources, then separate targets.
+pub(super) struct SortedParticles<'a> {
     options: TreeOptions,
     root: Root,
     balls: [Balls<'a>; 2],
@@ -21,7 +22,7 @@ pub(crate) struct SortedParticles<'a> {
 type Cuts = [[u32; 9]; 2];
 
 impl<'a> SortedParticles<'a> {
-    pub(crate) fn new(particles: &'a Particles, options: TreeOptions) -> Result<Self, Error> {
+    pub(super) fn new(particles: &'a Particles, options: TreeOptions) -> Result<Self, Error> {
         let factor = options.stick_out_factor;
         ensure!(options.max_particles_in_box > 0, "max_particles_in_box must be at least 1");
         ensure!(factor >= 0.0 && factor.is_finite(), "stick_out_factor must be finite and at least 0, not {factor}");
@@ -35,10 +36,9 @@ impl<'a> SortedParticles<'a> {
         Ok(Self { options, root, balls, keys })
     }
 
-    pub(crate) fn into_tree(mut self, max_particles_in_box: usize) -> Tree {
-        self.options.max_particles_in_box = max_particles_in_box;
+    pub(super) fn into_tree(mut self) -> Tree {
         let (mut nodes, level_starts) = self.split_levels();
-        let [source_order, target_order] = self.keys.map(|keys| keys.iter().map(|key| key.row()).collect::<Vec<_>>());
+        let [source_order, target_order] = self.keys.map(|keys| keys.iter().map(|key| key.row()).collect::<Arc<[_]>>());
         if target_order.is_empty() {
             nodes.iter_mut().for_each(|node| node.targets = node.sources);
         }
@@ -131,6 +131,38 @@ impl<'a> SortedParticles<'a> {
         let parent = &mut nodes[id];
         (parent.first_child, parent.child_count) = (first_child as BoxId, child_count);
         (parent.sources.kept, parent.targets.kept) = (cuts[0][0], cuts[1][0]);
+    }
+}
+
+impl Tree {
+    /// The tree of the same `particles` for a larger leaf size, without sorting them again.
+    pub(crate) fn pruned(&self, particles: &Particles, max_particles_in_box: usize) -> Self {
+        let mut nodes = vec![self.nodes[0]];
+        for id in 0.. {
+            let Some(&node) = nodes.get(id) else { break };
+            let moved = |span: Span| (span.total - span.kept) as usize;
+            let moved = moved(node.sources) + if self.target_order.is_some() { moved(node.targets) } else { 0 };
+            nodes[id] = if moved > max_particles_in_box {
+                let first_child = nodes.len() as BoxId;
+                nodes.extend(node.children().map(|child| Node { parent: id as BoxId, ..*self.node(child) }));
+                Node { first_child, ..node }
+            } else {
+                let [sources, targets] = spans(&node).map(|span| whole_span(span.start, span.total));
+                Node { first_child: 0, child_count: 0, sources, targets, ..node }
+            };
+        }
+        let levels = nodes[nodes.len() - 1].level() + 1;
+        let hulls = |_| target_hulls(&nodes, Balls::of(particles)[1], self.target_order());
+        Self {
+            options: TreeOptions { max_particles_in_box, ..self.options },
+            half_widths: self.half_widths[..levels].into(),
+            level_starts: (0..=levels).map(|level| nodes.partition_point(|node| node.level() < level)).collect(),
+            source_order: self.source_order.clone(),
+            target_order: self.target_order.clone(),
+            target_hulls: self.target_hulls.as_ref().map(hulls),
+            nodes,
+            ..*self
+        }
     }
 }
 

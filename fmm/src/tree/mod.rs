@@ -6,9 +6,11 @@ mod build;
 mod keys;
 
 use std::ops::Range;
+use std::sync::Arc;
 
-pub(crate) use build::SortedParticles;
+use rayon::slice::ParallelSliceMut;
 
+use self::build::SortedParticles;
 use crate::{Error, Particles};
 
 /// The deepest level. A box there stays a leaf however full it is, which is what happens to coincident points.
@@ -154,8 +156,8 @@ pub struct Tree {
     nodes: Vec<Node>,
     /// The first box of each level, and then the number of boxes.
     level_starts: Vec<usize>,
-    source_order: Vec<u32>,
-    target_order: Option<Vec<u32>>,
+    source_order: Arc<[u32]>,
+    target_order: Option<Arc<[u32]>>,
     /// With radii, what each box's targets can reach.
     target_hulls: Option<Vec<Bounds>>,
 }
@@ -163,7 +165,7 @@ pub struct Tree {
 impl Tree {
     /// Sorts the particles into boxes, in parallel.
     pub fn new(particles: &Particles, options: TreeOptions) -> Result<Self, Error> {
-        Ok(SortedParticles::new(particles, options)?.into_tree(options.max_particles_in_box))
+        Ok(SortedParticles::new(particles, options)?.into_tree())
     }
 
     /// 2 or 3.
@@ -229,7 +231,6 @@ impl Tree {
 
     /// The boxes by level, and then by coordinates with the first axis most significant.
     pub fn sorted_by_key(&self) -> Vec<BoxId> {
-        use rayon::slice::ParallelSliceMut;
         let mut order: Vec<_> = (0..self.nodes.len() as BoxId).collect();
         for level in 0..self.levels() {
             let packed = |id: &BoxId| self.node(*id).coords.iter().fold(0, |key, &i| key << MAX_LEVEL | i as u128);

@@ -99,6 +99,15 @@ proptest! {
     }
 
     #[test]
+    fn the_cheapest_tree_is_the_tree_of_its_leaf_size(case in cases(), direct in 1.0..100.0) {
+        let particles = case.particles()?;
+        let prices = |tree: &Tree| Prices::new(tree, &Translation::OpCount, &Orders::uniform(0), [1.0, 1.0, direct, 1.0, 1.0, 1.0, 1.0, 1.0]);
+        let costs = |tree: &Tree| Counts::new(tree, case.lists).map(|counts| CostModel::new(&counts, &prices(tree)).costs());
+        let chosen = cheapest_tree(&particles, case.tree, case.lists, prices)?;
+        prop_assert_eq!(costs(&chosen)?, costs(&Tree::new(&particles, chosen.options())?)?);
+    }
+
+    #[test]
     fn the_constant_one_fmm_does_what_the_model_counts(case in cases()) {
         let tree = Tree::new(&case.particles()?, case.tree)?;
         let weights: Vec<_> = uniform_values(case.sources, 1.0, 1e9, 7).into_iter().map(f64::floor).collect();

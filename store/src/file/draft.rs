@@ -44,12 +44,12 @@ impl Drop for Draft {
     }
 }
 
-/// Writes a file that appears whole or not at all.
+/// Writes a file that appears whole or not at all, without waiting for the disk.
 #[doc(hidden)]
 pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
     let draft = Draft::of(path);
     fs::write(&draft.path, content).writing(path)?;
-    draft.publish()
+    draft.rename()
 }
 
 pub fn remove_if_present(path: &Path) -> Result<()> {

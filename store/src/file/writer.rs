@@ -71,6 +71,12 @@ impl Writer {
         self.close()?.publish()
     }
 
+    /// Closes the file and gives it its name at once. For the next seconds a power cut could damage it.
+    #[doc(hidden)]
+    pub fn finish_without_waiting(self) -> Result<()> {
+        self.close()?.rename()
+    }
+
     /// Starts a file whose first `bytes` HDF5 leaves alone.
     pub(crate) fn reserving(path: &Path, bytes: u64) -> Result<Self> {
         let draft = Draft::of(path);

@@ -29,6 +29,17 @@ fn the_standard_case_prints_its_stages_and_is_the_same_on_any_threads() -> Resul
 }
 
 #[test]
+fn potentials_do_not_depend_on_the_threads() {
+    let (sandbox, stars) = (Sandbox::new(), config("fmm_potential"));
+    for threads in ["1", "3"] {
+        sandbox
+            .sim(&["run", &stars, "--set", "particles.sources.count=8000", "--out", threads, "--threads", threads])
+            .succeeds();
+    }
+    assert!(sandbox.sim(&["compare", "1", "3"]).succeeds().stdout.contains("potential"));
+}
+
+#[test]
 fn a_benchmark_times_each_part_and_writes_nothing() -> Result {
     let sandbox = Sandbox::new();
     sandbox.write("cloud.toml", problem(&format!("{CLOUD}\ncharges = 1"), ""));
