@@ -32,6 +32,6 @@ def report_on_one_thread(sim: Sim, config: Path, settings: Settings) -> Settings
 def calibrate(sim: Sim, config: Path, fit: str = "refined") -> Settings:
     """Calibrates on one thread, on other points than the config's own. Returns the setting that names the result."""
     out = config.parent / fit
-    settings = {"calibrate": {"fit": fit, "clock": "cpu"}, "fmm.max_particles_in_box": 200, "seed": 99}
+    settings = {"calibrate": {"fit": fit, "clock": "cpu", "repeats": 3}, "fmm.max_particles_in_box": 200, "seed": 99}
     sim.using("--threads=1").run(config, settings, out)
     return {"fmm.calibration": out / "calibration.toml"}
