@@ -1,4 +1,4 @@
-//! The flux through a face: characteristic WENO5 with Lax-Friedrichs splitting, as in docs/euler.md.
+//! The flux through a face: characteristic WENO5 with Lax-Friedrichs splitting, as in docs/euler-method.md.
 //!
 //! Jiang & Shu, J. Comput. Phys. 126 (1996) 202, with the frozen metrics of Nonomura et al., Comput. Fluids 107 (2015)
 //! 242. It is written once for all axes: on a uniform grid the normal is a constant, and its zeros fold away.

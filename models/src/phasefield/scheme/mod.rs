@@ -1,4 +1,4 @@
-//! The discrete equations of docs/phasefield.md, factored by hand.
+//! The discrete equations of docs/phasefield-method.md, factored by hand.
 //!
 //! Three habits keep them fast. What depends only on the layer and the step is built from indices and parameters
 //! alone, so that it is hoisted. Sums and differences of cells stand in for means and gradients, and the factors that
