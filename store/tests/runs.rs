@@ -79,7 +79,7 @@ fn assert_frames(path: &Path, steps: &[u64]) -> Result {
     let (layout, whole) = (output.layout(), output.layout().grid.whole());
     assert_eq!(output.steps(), steps);
     for (frame, &step) in steps.iter().enumerate() {
-        assert_eq!(output.read::<f64>(SHOWN, frame, &whole)?, values(step, &whole), "step {step}");
+        assert!(output.read::<f64>(SHOWN, frame, &whole)? == values(step, &whole), "step {step}");
         assert_eq!((output.times()[frame], output.window_offsets()?[frame]), (step as f64 / 2.0, step as f64));
     }
     assert_eq!(output.nodes(0, &layout.nodes(&whole))?, values(7, &layout.nodes(&whole)));
@@ -107,14 +107,15 @@ fn names(folder: &Path) -> Result<Vec<String>> {
 
 #[test]
 fn parts_make_whole_frames_in_the_index_and_when_packed() -> Result {
-    for (cells, split) in [(&[13][..], [3, 1, 1]), (&[7, 5], [2, 2, 1]), (&[5, 4, 7], [2, 1, 3])] {
+    // The last grid takes two chunks, which straddle its parts.
+    for (cells, split) in [(&[13][..], [3, 1, 1]), (&[7, 5], [2, 2, 1]), (&[91, 79, 75], [2, 1, 3])] {
         let folder = tempdir()?;
         let folder = folder.path();
         let run = Run::open(folder, &layout(cells)?, split)?.frames(folder, &[0, 10, 20])?;
         run.history.write_index()?;
         assert_frames(&folder.join("live.h5"), &[0, 10, 20])?;
         assert_restart(folder, 20)?;
-        assert_frames(&run.history.pack(cells.len() as u8 - 1)?, &[0, 10, 20])?;
+        assert_frames(&run.history.pack(u8::from(cells.len() == 2))?, &[0, 10, 20])?;
         assert_restart(folder, 20)?;
         assert_eq!(names(folder)?, ["frames", "run.h5", "run.xdmf2"]);
         assert!(names(&folder.join("frames"))?.is_empty());
