@@ -48,7 +48,7 @@ struct Log(LevelFilter);
 
 impl Subscriber for Log {
     fn enabled(&self, metadata: &Metadata) -> bool {
-        metadata.is_event() && *metadata.level() <= self.0
+        !metadata.is_span() && *metadata.level() <= self.0
     }
 
     fn event(&self, event: &Event) {
@@ -79,4 +79,16 @@ pub(crate) fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String 
         cells.trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The progress bar asks this to learn of `--quiet`.
+    #[test]
+    fn the_log_tells_which_levels_it_shows() {
+        let shown = || [tracing::enabled!(Level::INFO), tracing::enabled!(Level::DEBUG)];
+        assert_eq!(tracing::subscriber::with_default(Log(LevelFilter::INFO), shown), [true, false]);
+    }
 }

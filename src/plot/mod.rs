@@ -31,7 +31,7 @@ pub(crate) fn leave_preview(folder: &Path) {
         Ok(sim_store::write_whole(&folder.join(PREVIEW_FILE), &bytes)?)
     };
     if let Err(error) = write() {
-        tracing::warn!("there is no {PREVIEW_FILE}\n{error}");
+        tracing::warn!("there is no {PREVIEW_FILE}: {}", error.to_string().trim_start_matches("error: "));
     }
 }
 
