@@ -177,6 +177,7 @@ impl Printer {
             Op::Floor => call("floor"),
             Op::Min => call("min"),
             Op::Max => call("max"),
+            Op::Fma if is_vector => self.signed_fma(node),
             Op::Fma => call("fma"),
             Op::Add => infix("+"),
             Op::Sub => infix("-"),
@@ -198,6 +199,18 @@ impl Printer {
             Op::Select | Op::When(_) if is_vector => call_on("select", node.ty()),
             Op::Select | Op::When(_) => format!("{} ? {} : {}", operands[0], operands[1], operands[2]),
         }
+    }
+
+    /// gcc computes a negation that has several uses on its own, unless the instruction that absorbs it is named.
+    fn signed_fma(&self, node: Expr) -> String {
+        let is_negated = |slot: usize| node.operands()[slot].op() == Op::Neg;
+        let plain = (0..3)
+            .map(|slot| node.operands()[slot])
+            .map(|operand| if operand.op() == Op::Neg { operand.operands()[0] } else { operand });
+        let operands: Vec<_> = plain.map(|operand| self.widened(operand, true)).collect();
+        let (product, addend) =
+            (if is_negated(0) == is_negated(1) { "" } else { "n" }, if is_negated(2) { "sub" } else { "add" });
+        format!("f{product}m{addend}_{}({})", self.type_of(node), operands.join(", "))
     }
 
     fn guard(&mut self, condition: Expr, results: &[Expr], sides: &[Vec<Statement>; 2], leaves: Leaves<'_>) {

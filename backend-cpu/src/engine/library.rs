@@ -16,6 +16,9 @@ use crate::memory::{AlignedBytes, Origin};
 const FLAGS: &[&str] =
     &["-std=gnu11", "-O2", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing", "-fPIC", "-shared", "-w"];
 
+/// These keep gcc from undoing the order of the statements, and from turning trees of masks into chains.
+const GCC_FLAGS: &[&str] = &["-fno-tree-ter", "-fno-tree-reassoc"];
+
 #[derive(Clone, Debug)]
 pub(super) struct Compiler {
     command: OsString,
@@ -43,7 +46,12 @@ impl Compiler {
 
     /// Loads the first `count` functions of a text, from the cache if they are there.
     pub fn functions(&self, text: &str, count: usize) -> Result<Vec<TileFunction>> {
-        let flags = [FLAGS, self.vectors.flags].concat();
+        let flags = [
+            FLAGS,
+            self.vectors.flags,
+            if self.version.contains("Free Software Foundation") { GCC_FLAGS } else { &[] },
+        ]
+        .concat();
         let entry = Entry::new("so", &[text, &flags.join(" "), &self.version, std::env::consts::ARCH]);
         if let Some(functions) = entry.verified_path().and_then(|path| load(path, count).ok()) {
             return Ok(functions);

@@ -25,6 +25,8 @@ use crate::print::{SCALAR_PRELUDE, type_name};
 const LONGEST_ROW: usize = 1024;
 /// How much of the second cache the planes of a tile may fill.
 const CACHE_BYTES: usize = 600 << 10;
+/// With fewer rows, too much of a tile's work and traffic would be its overlap with the next.
+const FEWEST_ROWS: usize = 16;
 /// The most bytes of buffers that a forced tile may need for each thread.
 const MOST_BUFFER_BYTES: usize = 1 << 30;
 
@@ -156,7 +158,11 @@ fn cache_sized_tile(kernel: &KernelDefinition, pass: &Pass, layout: &Layout) -> 
         fields.chain(pass.tiles().iter().map(|part| part.values.len() * (part.depth(2) - 1))).sum::<usize>().max(1);
     let row = nx.min(LONGEST_ROW);
     let revisits_planes = nz > 1 && kernel.footprint.reach().spread()[2] > 0;
-    [row, if revisits_planes { (CACHE_BYTES / (planes * row * layout.precision().bytes())).max(8) } else { ny }, nz]
+    [
+        row,
+        if revisits_planes { (CACHE_BYTES / (planes * row * layout.precision().bytes())).max(FEWEST_ROWS) } else { ny },
+        nz,
+    ]
 }
 
 /// A file that defines `k0`, `k1` and so on.

@@ -6,8 +6,8 @@
 
 use rustc_hash::FxHashMap;
 use sim_core::backend::fault_key;
-use sim_core::expr::Op;
-use sim_core::program::KernelDefinition;
+use sim_core::expr::{Op, post_order};
+use sim_core::program::{KernelDefinition, Role};
 use sim_core::{Expr, Grid, Layout, Math, Offset};
 
 use crate::order::{Aim, arrange, frontier};
@@ -16,8 +16,10 @@ use crate::print::{self, Printer, distance, emit, fold_name, global_index};
 
 pub(super) const PARAMETERS: &str = "(real *const *arrays, const u64 *restrict row, const i64 *restrict box, real *restrict buffers, u64 *restrict results)";
 
-/// Room at both ends of a buffer's row, so that cell 0 is aligned and whole vectors fit.
+/// The most lanes of a vector.
 const ROW_PADDING: usize = 16;
+/// A field of more bytes than this has left the cache before it is read again.
+const STREAMED_BYTES: u64 = 64 << 20;
 
 pub(super) struct Writer<'a> {
     pub grid: &'a Grid,
@@ -39,9 +41,15 @@ fn is_same_in_row(node: Expr) -> bool {
 }
 
 impl Writer<'_> {
+    /// Where a tiled stage's rows start. A few needless cells cost less than every load crossing a cache line.
+    fn row_start(&self, part: &Part) -> i32 {
+        part.reach.least[0].div_euclid(self.lanes as i32) * self.lanes as i32
+    }
+
     /// The values of one component in one row of a buffer.
     fn pitch(&self, part: &Part) -> usize {
-        (self.tile[0] + part.reach.spread()[0]).next_multiple_of(ROW_PADDING) + ROW_PADDING
+        (self.tile[0] + (part.reach.most[0] - self.row_start(part)) as usize).next_multiple_of(ROW_PADDING)
+            + ROW_PADDING
     }
 
     /// The rows in each plane of a ring, and its planes.
@@ -72,7 +80,7 @@ impl Writer<'_> {
         format!(
             "buffers + {start} + (i64)({row}) * {} - (x0 + {})",
             part.values.len() * self.pitch(part),
-            part.reach.least[0]
+            self.row_start(part)
         )
     }
 
@@ -97,6 +105,9 @@ impl Writer<'_> {
         }
         emit!(out, "}}");
         emit!(out, "}}");
+        if self.streams() {
+            emit!(out, "FINISH_STREAMS();");
+        }
         for (number, &fold) in self.kernel.folds.iter().enumerate() {
             emit!(
                 out,
@@ -119,6 +130,7 @@ impl Writer<'_> {
         let (name, reach) = (["x", "y", "z"][axis], self.pass.parts[number].reach);
         let (least, most) = (reach.least[axis], reach.most[axis]);
         if !self.pass.stores_stages() {
+            let least = if axis == 0 { self.row_start(&self.pass.parts[number]) } else { least };
             return [format!("{name}0 + {least}"), format!("{name}1 + {most}")];
         }
         // Stored stages share tiles, but each must keep to the cells in which the fields' ghosts define it.
@@ -211,11 +223,33 @@ impl Writer<'_> {
         if self.lanes > 1 { format!("LOAD({address})") } else { format!("*({address})") }
     }
 
+    /// Whether results bypass the cache, which saves reading the lines that they overwrite.
+    fn streams(&self) -> bool {
+        let is_read = |field| {
+            self.pass
+                .parts
+                .iter()
+                .flat_map(|part| post_order(&part.values))
+                .any(|node| matches!(node.op(), Op::Load { field: read, .. } if read == field))
+        };
+        let fills_lines =
+            self.lanes * self.layout.precision().bytes() >= 32 && self.layout.strides()[1].is_multiple_of(self.lanes);
+        let mut written = self.kernel.fields().filter(|&field| self.kernel.writes(field));
+        self.kernel.role == Role::Step
+            && fills_lines
+            && self.layout.bytes(self.kernel.stores.len()) > STREAMED_BYTES
+            && !written.any(is_read)
+    }
+
     fn stores(&self, out: &mut Printer, stores: Vec<(String, Expr)>) {
         if self.lanes == 1 {
             return stores.iter().for_each(|(address, value)| emit!(out, "*({address}) = {};", out.value(*value)));
         }
-        emit!(out, "if (end - x >= LANES) {{");
+        if self.streams() {
+            emit!(out, "if (end - x >= LANES && (i & (LANES - 1)) == 0) {{");
+            stores.iter().for_each(|(address, value)| emit!(out, "STREAM({address}, {});", out.in_every_lane(*value)));
+        }
+        emit!(out, "{}if (end - x >= LANES) {{", if self.streams() { "} else " } else { "" });
         stores.iter().for_each(|(address, value)| emit!(out, "STORE({address}, {});", out.in_every_lane(*value)));
         emit!(out, "}} else {{");
         stores

@@ -47,30 +47,38 @@ FUNCTION vmask lanes_below(i64 count) { return (vmask){LANE_NUMBERS} < (MASK_LAN
   INSTRUCTION1(floor_v##T, v##T, ROUND suffix " $9,") \
   INSTRUCTION2(min_v##T, v##T, "vmin" suffix) \
   INSTRUCTION2(max_v##T, v##T, "vmax" suffix)
-#ifdef __clang__
-#if __has_builtin(__builtin_elementwise_fma)
-#define fma_vf32 __builtin_elementwise_fma
-#define fma_vf64 __builtin_elementwise_fma
-#endif
-#endif
-#if defined(fma_vf32)
-#elif LANES == 16
-#define fma_vf32(a, b, c) __builtin_ia32_vfmaddps512_mask(a, b, c, -1, 4)
+#if LANES == 16
+#define FUSED_f32(kind, a, b, c) __builtin_ia32_v##kind##ps512_mask(a, b, c, -1, 4)
 #elif LANES == 8
-#define fma_vf32 __builtin_ia32_vfmaddps256
-#define fma_vf64(a, b, c) __builtin_ia32_vfmaddpd512_mask(a, b, c, -1, 4)
+#define FUSED_f32(kind, a, b, c) __builtin_ia32_v##kind##ps256(a, b, c)
+#define FUSED_f64(kind, a, b, c) __builtin_ia32_v##kind##pd512_mask(a, b, c, -1, 4)
 #else
-#define fma_vf32 __builtin_ia32_vfmaddps
-#define fma_vf64 __builtin_ia32_vfmaddpd256
+#define FUSED_f32(kind, a, b, c) __builtin_ia32_v##kind##ps(a, b, c)
+#define FUSED_f64(kind, a, b, c) __builtin_ia32_v##kind##pd256(a, b, c)
+#endif
+#if __GNUC__ >= 9 && !defined(__clang__)
+#define SIGNED_FMA(T, kind, a, c) FUSED_##T(kind, x, y, z)
+#elif __clang_major__ >= 17
+#define SIGNED_FMA(T, kind, a, c) __builtin_elementwise_fma(a, y, c)
+#else
+#define SIGNED_FMA(T, kind, a, c) FUSED_##T(fmadd, a, y, c)
 #endif
 #else
 #define ARITHMETIC(T, suffix) \
   FUNCTION v##T sqrt_v##T(v##T a) { EACH_LANE a[lane] = sqrt_##T(a[lane]); return a; } \
   FUNCTION v##T floor_v##T(v##T a) { EACH_LANE a[lane] = floor_##T(a[lane]); return a; } \
-  FUNCTION v##T fma_v##T(v##T a, v##T b, v##T c) { EACH_LANE a[lane] = fma_##T(a[lane], b[lane], c[lane]); return a; } \
   FUNCTION v##T min_v##T(v##T a, v##T b) { return select_v##T(__builtin_convertvector(a < b, vmask), a, b); } \
   FUNCTION v##T max_v##T(v##T a, v##T b) { return select_v##T(__builtin_convertvector(a > b, vmask), a, b); }
+#define SIGNED_FMA(T, kind, a, c) ({ v##T r; EACH_LANE r[lane] = fma_##T(a[lane], y[lane], c[lane]); r; })
 #endif
+
+#define FUSED(T) \
+  FUNCTION v##T fmadd_v##T(v##T x, v##T y, v##T z) { return SIGNED_FMA(T, fmadd, x, z); } \
+  FUNCTION v##T fmsub_v##T(v##T x, v##T y, v##T z) { return SIGNED_FMA(T, fmsub, x, -z); } \
+  FUNCTION v##T fnmadd_v##T(v##T x, v##T y, v##T z) { return SIGNED_FMA(T, fnmadd, -x, z); } \
+  FUNCTION v##T fnmsub_v##T(v##T x, v##T y, v##T z) { return SIGNED_FMA(T, fnmsub, -x, -z); }
+#define fma_vf32 fmadd_vf32
+#define fma_vf64 fmadd_vf64
 
 #if defined(__AVX512F__)
 #define FAST(T, suffix, tiny) \
@@ -95,11 +103,13 @@ FUNCTION int any(vmask m) { MASK_LANE bits = 0; EACH_LANE bits |= m[lane]; retur
 #endif
 
 ARITHMETIC(f32, "ps")
+FUSED(f32)
 FAST(f32, "ps", 1.2e-38f)
 #if WIDE_LANES
 COMMON(f64, vi64)
 COMMON(u64, vi64)
 ARITHMETIC(f64, "pd")
+FUSED(f64)
 FAST(f64, "pd", 2.3e-308)
 FUNCTION vu64 add_vu64(vu64 a, vu64 b) { return a + b; }
 FUNCTION vu64 max_vu64(vu64 a, vu64 b) { return select_vu64(a > b, a, b); }
@@ -111,4 +121,12 @@ FUNCTION vu64 max_vu64(vu64 a, vu64 b) { return select_vu64(a > b, a, b); }
   __asm__("vmovu" REAL_SUFFIX " %1, %0%{%2%}" : "+m"(*(unaligned_vreal *)(address)) : "v"(value), "Yk"((unsigned short)((1u << (cells)) - 1)))
 #else
 #define STORE_FIRST(address, value, cells) { const vreal all = value; EACH_LANE if (lane < (cells)) (address)[lane] = all[lane]; }
+#endif
+
+#if defined(__AVX2__)
+#define STREAM(address, value) __asm__("vmovnt" REAL_SUFFIX " %1, %0" : "=m"(*(vreal *)(address)) : "v"(value))
+#define FINISH_STREAMS() __asm__ volatile("sfence" : : : "memory")
+#else
+#define STREAM STORE
+#define FINISH_STREAMS()
 #endif

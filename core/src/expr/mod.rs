@@ -219,12 +219,12 @@ impl Expr {
 
     /// The mask that holds where all of `masks` do.
     pub fn all(masks: impl IntoIterator<Item = Expr>) -> Self {
-        masks.into_iter().fold(true.into(), |all, mask| all & mask)
+        in_pairs(masks.into_iter().collect(), std::ops::BitAnd::bitand).unwrap_or(true.into())
     }
 
     /// The mask that holds where any of `masks` does.
     pub fn any(masks: impl IntoIterator<Item = Expr>) -> Self {
-        masks.into_iter().fold(false.into(), |any, mask| any | mask)
+        in_pairs(masks.into_iter().collect(), std::ops::BitOr::bitor).unwrap_or(false.into())
     }
 
     /// The sum of the products of two lists.
@@ -263,6 +263,14 @@ impl Expr {
         assert!(allowed(self.ty()), "this operation is not defined on {:?}", self.ty());
         self
     }
+}
+
+/// Combines values as a balanced tree, so that no long chain of them waits on each other.
+fn in_pairs(mut values: Vec<Expr>, combine: fn(Expr, Expr) -> Expr) -> Option<Expr> {
+    while values.len() > 1 {
+        values = values.chunks(2).filter_map(|pair| pair.iter().copied().reduce(combine)).collect();
+    }
+    values.pop()
 }
 
 /// Brings operands to one type, rounding f64 where it meets f32.

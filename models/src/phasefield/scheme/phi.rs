@@ -31,8 +31,8 @@ impl Scheme<'_> {
 
         let (squares, total) = weights(&phi);
         let (pair_weight, relative_tau) = self.relaxation(&phi);
-        // One reciprocal serves both divisions. Its argument lies between 1e-4 / phases and 1.
-        let inverse = (total * relative_tau).recip_in_range();
+        // One reciprocal serves both divisions.
+        let inverse = 1.0 / (total * relative_tau);
         let mobility =
             (inverse * total) * (pair_weight * (Param::DT.expr() * (1.0 / (self.slowest_tau() * self.alloy.epsilon))));
 
