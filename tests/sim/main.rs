@@ -2,6 +2,7 @@
 
 mod support;
 
+mod benchmarking;
 mod commands;
 mod diagnostics;
 mod docs;

@@ -119,3 +119,26 @@ fn every_scenario_gives_the_same_bits_on_the_backends() -> Result {
 fn every_scenario_gives_the_same_bits_on_every_backend_schedule_and_precision() -> Result {
     assert_same_bits(|_, _, _| true)
 }
+
+#[cfg(feature = "cuda")]
+#[test]
+fn nvrtc_compiles_every_scenario_at_its_full_size() -> Result {
+    for path in grid_scenarios()? {
+        let scenario = Scenario::load(&path, &[])?;
+        match sim_backend_cuda::compile_without_gpu(&scenario.program(), &scenario.schedule) {
+            Err(error @ sim_core::Error::Unavailable { .. }) => {
+                crate::support::skip(&error, false);
+                break;
+            }
+            compiled => {
+                let modules = compiled.map_err(|error| format!("{}: {error}", path.display()))?;
+                assert!(
+                    !modules.is_empty() && modules.iter().all(|code| code.starts_with(b"\x7fELF")),
+                    "{}",
+                    path.display()
+                );
+            }
+        }
+    }
+    Ok(())
+}
