@@ -32,6 +32,8 @@ const AWKWARD: [f64; 23] = [
     f64::NAN,
 ];
 
+/// The values of each result, cell by cell.
+type Columns = Vec<Vec<f64>>;
 type Operations = fn(Expr, Expr, Expr) -> Vec<Expr>;
 
 /// The operands of a cell: every pair of awkward values, and a third that depends on both.
@@ -45,7 +47,7 @@ fn applying(
     precision: Precision,
     operations: Operations,
     operands: fn(usize) -> [f64; 3],
-) -> Result<(Program, impl Fn(&mut Simulation) -> Result<Vec<Vec<f64>>>)> {
+) -> Result<(Program, impl Fn(&mut Simulation) -> Result<Columns>)> {
     let mut program = Program::builder(Grid::with_unit_spacing(&[AWKWARD.len().pow(2)])?, precision);
     let input = program.field("input", ["a", "b", "c"]);
     let results = operations(input.get(0), input.get(1), input.get(2));

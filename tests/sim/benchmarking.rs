@@ -64,7 +64,7 @@ fn a_guard_lets_through_the_cells_around_a_flat_interface() -> Result {
             .succeeds()
             .json();
         assert_eq!(
-            (&report["guards"][0]["kernel"], &report["guards"][0]["share"]),
+            (&report["guards"][1]["kernel"], &report["guards"][1]["share"]),
             (&"phi".into(), &(12.0 / 15.0).into())
         );
         assert_eq!(column(&report["kernels"], "kernel"), ["phi", "mu"]);

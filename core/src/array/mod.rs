@@ -1,7 +1,7 @@
 //! Arrays on any backend, and stencils on them: the short way to a kernel of one's own.
 //!
 //! Shapes, halos and offsets are all in ndarray's order here, with the last axis fastest in memory. For several
-//! stages, reductions, boundary conditions of one's own or MPI, record a [`Program`](crate::Program) instead.
+//! stages, reductions, boundary conditions of one's own or MPI, record a [`Program`] instead.
 
 mod set;
 mod stencil;

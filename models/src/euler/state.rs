@@ -54,7 +54,9 @@ impl GivenState {
         let error = self.places[quantity].error(format!("at the start, {} in cell {cell:?}", PROBLEMS[quantity]));
         match quantity {
             0 => error,
-            _ => error.note("a velocity that is not finite, or whose kinetic energy swamps the pressure, does this too"),
+            _ => {
+                error.note("a velocity that is not finite, or whose kinetic energy swamps the pressure, does this too")
+            }
         }
     }
 

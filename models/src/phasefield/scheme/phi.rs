@@ -44,14 +44,19 @@ impl Scheme<'_> {
         let moved: Vec<Expr> =
             (0..phi.len()).map(|a| phi[a] + mobility * (forces.direct[a] + phi[a] * forces.proportional[a])).collect();
 
-        let is_even = if self.is_isotropic() {
-            let neighbours = (0..dimensions).flat_map(|axis| [-1, 1].map(|cells| along(axis, cells)));
-            Expr::all(neighbours.map(|offset| all_equal(&self.phi.all_at(offset), &phi)))
-        } else {
-            faces.iter().map(|face| face.get(phi.len()) + face.upper(phi.len())).sum::<Expr>().equals(0.0)
-        };
-        let is_settled = is_even & all_equal(&squares, &phi);
-        when(!is_settled, &simplex::project(&moved), &phi)
+        let next = simplex::project(&moved);
+        let is_pure = all_equal(&squares, &phi);
+        if !self.is_isotropic() {
+            let uneven_faces: Expr = faces.iter().map(|face| face.get(phi.len()) + face.upper(phi.len())).sum();
+            return when(!(is_pure & uneven_faces.equals(0.0)), &next, &phi);
+        }
+        let neighbours = (0..dimensions).flat_map(|axis| [-1, 1].map(|cells| self.phi.all_at(along(axis, cells))));
+        let (neighbours, melt): (Vec<_>, _) = (neighbours.collect(), self.alloy.melt());
+        let is_settled = is_pure & Expr::all(neighbours.iter().map(|neighbour| all_equal(neighbour, &phi)));
+        // A phase that is 1 leaves the others no weight, so ahead of the front the solids need not even be loaded.
+        let is_in_melt = Expr::all(neighbours.iter().chain([&phi]).map(|cell| cell[melt].equals(1.0)));
+        let pure_melt: Vec<Expr> = (0..phi.len()).map(|phase| f64::from(phase == melt).into()).collect();
+        when(!is_in_melt, &when(!is_settled, &next, &phi), &pure_melt)
     }
 
     fn is_isotropic(&self) -> bool {
