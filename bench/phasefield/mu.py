@@ -1,4 +1,4 @@
-"""The step of the chemical potentials, factored by hand. docs/phasefield.md has the equations."""
+"""The step of the chemical potentials, factored by hand. docs/phasefield-method.md has the equations."""
 
 import math
 
@@ -17,7 +17,7 @@ def flux(t: Terms, cell: Offset, axis: int) -> list[Term]:
     slopes = [t.face_gradient("mu", i, cell, axis, axis) for i in t.components]
 
     def mobility(i: int, j: int) -> Term:
-        pure = (t.let(number(t.alloy.diffusivity[a]) * t.susceptibility(a, i, j, temperature)) for a in t.phases)
+        pure = (t.let(number(t.alloy.diffusivity[a]) * t.susceptibility(a, temperature)[i][j]) for a in t.phases)
         return t.dot(phi, pure)
 
     mobilities = [[mobility(i, j) for j in t.components] for i in t.components]
@@ -70,21 +70,23 @@ def update(t: Terms, net_flux: list[Term]) -> list[Term]:
     next_sum = t.let(sum(next_weights))
     next_inverse_sum = t.let(1 / next_sum)
 
-    def concentration(phase: int, i: int, temperature: Term) -> Term:
-        base = t.linear(t.alloy.composition, (phase, i), temperature)
-        return t.let(base + sum(t.susceptibility(phase, i, j, temperature) * mu[j] for j in t.components))
-
     def surplus(i: int) -> Term:
-        before = inverse_sum * t.dot(weights, [concentration(phase, i, now) for phase in t.phases])
-        after = next_inverse_sum * t.dot(next_weights, [concentration(phase, i, later) for phase in t.phases])
+        before = inverse_sum * t.dot(weights, [concentrations(t, phase, now)[i] for phase in t.phases])
+        after = next_inverse_sum * t.dot(next_weights, [concentrations(t, phase, later)[i] for phase in t.phases])
         return t.let(number(t.alloy.dt / t.alloy.dx) * net_flux[i] + before - after)
 
     def susceptibility(i: int, j: int) -> Term:
-        return t.dot(next_weights, [t.susceptibility(phase, i, j, later) for phase in t.phases])
+        return t.dot(next_weights, [t.susceptibility(phase, later)[i][j] for phase in t.phases])
 
     surpluses = [surplus(i) for i in t.components]
     changes = solve(t, [[susceptibility(i, j) for j in t.components] for i in t.components], surpluses, next_sum)
     return [value + change for value, change in zip(mu, changes, strict=True)]
+
+
+def concentrations(t: Terms, phase: int, temperature: Term) -> list[Term]:
+    bases = [t.linear(t.alloy.composition, (phase, i), temperature) for i in t.components]
+    matrix, mu = t.susceptibility(phase, temperature), t.centre("mu")
+    return [t.let(bases[i] + sum(matrix[i][j] * mu[j] for j in t.components)) for i in t.components]
 
 
 def solve(t: Terms, matrix: list[list[Term]], right: list[Term], scale: Term) -> list[Term]:

@@ -1,4 +1,4 @@
-"""The step of the phase fractions, factored by hand. docs/phasefield.md has the equations."""
+"""The step of the phase fractions, factored by hand. docs/phasefield-method.md has the equations."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -100,7 +100,7 @@ def grand_potential(t: Terms, phase: int, temperature: Term) -> Term:
 
     def mean_concentration(i: int) -> Term:
         base = t.linear(t.alloy.composition, (phase, i), temperature)
-        return t.let(base + sum(t.let(0.5 * t.susceptibility(phase, i, j, temperature)) * mu[j] for j in t.components))
+        return t.let(base + sum(t.let(0.5 * t.susceptibility(phase, temperature)[i][j]) * mu[j] for j in t.components))
 
     free_energy = t.linear(t.alloy.free_energy, phase, temperature)
     return t.let(free_energy - sum(mu[i] * mean_concentration(i) for i in t.components))

@@ -20,6 +20,8 @@ from bench.phasefield.alloy import SETS, Alloy
 
 FOLDER = KEPT / "phasefield"
 HEIGHT = 128
+#: The cells along x through one plate of the mushy state, which leaves no room for bulk.
+PLATE = 9
 TEMPERATURE = "phasefield.temperature.at_origin"
 #: What freezes a column about half way up. Set 42 starts with tall grains, since its front is slow.
 GROWTH: dict[str, Settings] = {
@@ -109,20 +111,19 @@ def grow(sim: Sim, alloy: Alloy, path: Path) -> None:
 
 
 def mushy(alloy: Alloy) -> State:
-    """Nearly all interface: solid and melt interlock as a gyroid, which lasts because it has no mean curvature."""
-    side, period, width = 64, 64 / 3, np.pi**2 * alloy.epsilon / 4 / alloy.dx
-    z, y, x = 2 * np.pi / period * np.indices((HEIGHT, side, side))
-    gyroid = np.sin(x) * np.cos(y) + np.sin(y) * np.cos(z) + np.sin(z) * np.cos(x)
-    # The gradient on its surface is about 1.5 for each radian.
-    distance = gyroid / 1.5 * period / (2 * np.pi)
-    melt = 0.5 + 0.5 * np.sin(np.pi * np.clip(distance / width, -0.5, 0.5))
-    # The solids take turns along a diagonal.
-    turns = 2 * np.pi * np.arange(alloy.melt)[:, None, None, None] / alloy.melt
-    grains = np.maximum(np.cos((x + y) * period / side - turns) + 0.3, 0) ** 2
-    phi = np.concatenate([(1 - melt) * grains / grains.sum(axis=0), [melt]])
-    values = np.concatenate([phi, np.zeros((len(alloy.components), *melt.shape))])
-    # All phases coexist half way up.
-    return State("mushy", alloy, values, -alloy.gradient * alloy.dx * HEIGHT / 2, has_front=False)
+    """Nearly all interface: upright, oblique plates of each solid in turn, with melt between them.
+
+    They are flat, since curved ones would coarsen while they are being timed.
+    """
+    width, spacing = np.pi**2 * alloy.epsilon / 4 / alloy.dx, 2 * PLATE
+    _, y, x = np.indices((HEIGHT, alloy.melt * spacing, alloy.melt * spacing))
+    plate, across = np.divmod(x + y, spacing)
+    depth = (PLATE / 2 - abs(across + 0.5 - PLATE)) / np.sqrt(2)
+    solid = 0.5 + 0.5 * np.sin(np.pi * np.clip(depth / width, -0.5, 0.5))
+    phi = [solid * (plate % alloy.melt == phase) for phase in range(alloy.melt)] + [1 - solid]
+    values = np.stack(phi + [np.zeros_like(solid)] * len(alloy.components))
+    # All phases coexist two thirds of the way up.
+    return State("mushy", alloy, values, -alloy.gradient * alloy.dx * HEIGHT * 2 / 3, has_front=False)
 
 
 if __name__ == "__main__":

@@ -86,5 +86,6 @@ class Terms:
     def linear(self, property: Linear, index: int | tuple[int, ...], temperature: Term) -> Term:
         return self.let(number(property.value[index]) + number(property.slope[index]) * temperature)
 
-    def susceptibility(self, phase: int, i: int, j: int, temperature: Term) -> Term:
-        return self.linear(self.alloy.susceptibility, (phase, i, j), temperature)
+    def susceptibility(self, phase: int, temperature: Term) -> list[list[Term]]:
+        matrix, indices = self.alloy.susceptibility, self.components
+        return [[self.linear(matrix, (phase, i, j), temperature) for j in indices] for i in indices]

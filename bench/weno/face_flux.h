@@ -1,5 +1,6 @@
 // The WENO5-JS flux through one face, written by hand in its cheapest form: it reconstructs differences, applies the
-// eigenvectors without forming matrices, and divides once in each reconstruction. docs/euler.md has the equations.
+// eigenvectors without forming matrices, and divides once in each reconstruction.
+// docs/euler-method.md has the equations.
 //
 // The including file defines Real with root, magnitude, larger and sign_of, and the macros INLINE and UNROLLED.
 // The command line defines FORM and GAMMA.
