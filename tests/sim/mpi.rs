@@ -3,7 +3,9 @@
 use std::fs;
 
 use crate::support::cases::{noisy, of_each_model, run_noisy};
-use crate::support::{Finished, Result, Running, Sandbox, assert_same_output, backends, binary, send_signal, skip};
+use crate::support::{
+    Finished, Result, Running, Sandbox, assert_same_output, backends, binary, config, send_signal, skip,
+};
 
 const ENDLESS: &str = "time.steps=1e12";
 
@@ -97,6 +99,19 @@ fn every_model_gives_the_same_bits_on_any_number_of_ranks() {
 fn every_model_gives_the_same_bits_on_every_backend_and_number_of_ranks() {
     if has_mpi() {
         assert_same_on_ranks(|_, _| vec![1, 2, 3, 4, 8]);
+    }
+}
+
+/// The inflow reads the bed, whose ghosts are still on their way, and only the first rank has that side.
+#[test]
+fn a_side_that_reads_another_field_keeps_the_ranks_in_step() {
+    if has_mpi() {
+        let (sandbox, island) = (Sandbox::new(), config("shallow_water_island"));
+        let options = ["--backend", "reference", "--set", "grid.cells=[23, 7]", "--set", "time.steps=4"];
+        mpirun(&sandbox, 3, &[&["run", &island, "--out", "shared", "--ranks", "3x1"], &options[..]].concat())
+            .wait()
+            .succeeds();
+        assert_same_output(&sandbox.output("shared"), &sandbox.run(&island, "alone", &options), "on 3 ranks");
     }
 }
 

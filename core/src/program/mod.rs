@@ -55,6 +55,8 @@ pub(crate) struct FillDefinition {
     pub corners: bool,
     pub periodic: [bool; 3],
     pub kernels: Vec<Kernel>,
+    /// The fields that its rules read on any rank. It is empty if there is only one.
+    pub inputs: Vec<Field>,
 }
 
 /// Everything that a model can ask of a backend. It holds no values, so it is cheap on any size of grid.
@@ -229,12 +231,14 @@ impl ProgramBuilder {
         let demands: Vec<_> = self.boundaries.iter().map(|&(field, _)| self.ghosts_read(field)).collect();
         for ((field, boundary), (width, corners)) in std::mem::take(&mut self.boundaries).into_iter().zip(demands) {
             let kernels = self.fill_kernels(field, &boundary, width, corners);
+            let inputs = self.fill_inputs(field, &boundary, width)?;
             self.program.fills.push(FillDefinition {
                 field,
                 width,
                 corners,
                 periodic: boundary.periodic_axes(),
                 kernels,
+                inputs,
             });
         }
         let program = self.program;
@@ -256,6 +260,15 @@ impl ProgramBuilder {
     ) -> Vec<Kernel> {
         let kernels = boundary.kernels(&self.program.fields[field.index].name, self.grid(), field, width, corners);
         kernels.into_iter().map(|kernel| self.add_kernel(kernel)).collect()
+    }
+
+    /// A rank has kernels only for the sides that it touches, so this asks those of the uncut grid.
+    fn fill_inputs(&self, field: Field, boundary: &Boundary, width: [usize; 3]) -> Result<Vec<Field>> {
+        if self.grid().parts() == [1; 3] {
+            return Ok(Vec::new());
+        }
+        let kernels = boundary.kernels("", &self.grid().split([1; 3], 0)?, field, width, false);
+        Ok(kernels.iter().flat_map(KernelDefinition::fields).collect())
     }
 
     /// How deep kernels read the ghosts of a field or its twins, and whether they read edges and corners.

@@ -61,7 +61,9 @@ impl Simulation {
         let definition = &program.fills[fill.0];
         let place = self.places[definition.field.index];
         let storages: Vec<_> = definition.kernels.iter().map(|&kernel| self.storages_of(kernel)).collect();
-        if self.pending.len() == MOST_PENDING || self.awaits_messages(storages.iter().flatten().chain([&place])) {
+        // All ranks must exchange at the same call, so this may not depend on which sides this one has.
+        let inputs = definition.inputs.iter().map(|field| &self.places[field.index]);
+        if self.pending.len() == MOST_PENDING || self.awaits_messages(inputs.chain([&place])) {
             self.complete_fills()?;
         }
         for (&kernel, storages) in definition.kernels.iter().zip(&storages) {
