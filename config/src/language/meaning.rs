@@ -207,11 +207,11 @@ impl<'a> Walk<'a> {
         }
         // Searching a huge table for each of its own mistakes would take quadratic time.
         const SEARCHED: usize = 300;
-        let scope = &*self.scope;
+        let (scope, dimensions) = (&*self.scope, self.scope.vocabulary.dimensions);
         let defined = scope.definitions.entries.iter().map(|entry| &entry.name.value);
         let own = scope.vocabulary.fields.iter().chain(defined).take(SEARCHED).map(String::as_str);
         let known: Vec<&str> =
-            own.chain(AXES.into_iter().take(scope.vocabulary.dimensions)).chain(["t", "pi"]).collect();
+            own.chain(AXES.into_iter().take(dimensions)).chain((dimensions > 0).then_some("t")).chain(["pi"]).collect();
         match crate::error::nearest(name, &known) {
             Some(near) => error.help(format!("did you mean `{near}`?")),
             None => error.help(format!("add it to [define]; known here are {}", crate::listed(&known, "and"))),

@@ -3,19 +3,20 @@
 mod conditions;
 mod integrator;
 mod keys;
+mod problem;
 mod state;
 mod stiffness;
 
 use std::sync::Arc;
 
-use sim_config::language::{Scope, Vocabulary};
-use sim_config::{All, At, Config, Entries, Formula, Mistakes};
+use sim_config::{At, Config, Entries, Formula};
 use sim_core::{Action, Error, Expr, Kernel, Param, Program, Reduce, Reduction, Result, Simulation};
 
 use crate::lowering::Inputs;
 use crate::{Dataset, Diagnostics, Expressions, Model, Physics, Setup};
 use integrator::{Integrator, MAX_STAGES};
-use keys::{Keys, Method, Stepping};
+use keys::{Keys, Method};
+use problem::Problem;
 use state::State;
 use stiffness::Stiffness;
 
@@ -50,26 +51,7 @@ impl Physics for Equations {
         keys: Keys,
         initial: Option<At<Self::Initial>>,
     ) -> sim_config::Result<Self> {
-        let names = keys.field_names()?;
-        let overridden = keys.boundary.1.fields.0.iter().map(|(name, _)| name.value.clone());
-        let bounded: Vec<String> = overridden.filter(|name| !names.contains(name)).collect();
-        let formulas = keys.equations.0.iter().map(|(_, rate)| rate.clone()).collect();
-        let dimensions = setup.grid.dimensions();
-        let vocabulary = Vocabulary { dimensions, fields: names.clone(), rates: formulas, bounded: bounded.clone() };
-        let mut scope = Scope::new(config, vocabulary)?;
-        keys.check_names(&scope)?;
-
-        // Boundaries and initial states know the fields' names only to refuse them.
-        let mut given = Expressions { scope: scope.clone(), inputs: Inputs::new(setup, Vec::new()) };
-        let (conditions, initial, rates, (), stages) = (
-            conditions::read(&keys, &names, &bounded, &mut given),
-            initial.map(|initial| initial_values(&initial, &names, &mut given)).transpose(),
-            Mistakes::collect((0..names.len()).map(|field| scope.rate(field))),
-            Diagnostics::check(setup, &mut scope),
-            fixed_stages(&keys.time, setup),
-        )
-            .all()?;
-
+        let Problem { names, scope, rates, conditions, initial, stages } = Problem::new(config, setup, &keys, initial)?;
         let mut program = setup.program();
         let (state, fills) = State::new(&mut program, &names, &conditions.fields);
         let inputs = Inputs {
@@ -100,29 +82,6 @@ impl Physics for Equations {
         let diagnostics = Diagnostics::new(setup, &mut program, expressions, None, &[])?;
         let (program, dt) = (setup.finish(config, program)?, setup.dt);
         Ok(Self { program, state, fills, initial, method, dt, stages, integrator, stiffness, stiffest, diagnostics })
-    }
-}
-
-fn initial_values(
-    initial: &At<Entries<Formula>>,
-    fields: &[String],
-    given: &mut Expressions,
-) -> sim_config::Result<Vec<Expr>> {
-    Mistakes::collect(keys::initial_formulas(initial, fields)?.into_iter().map(|formula| given.initial(formula)))
-}
-
-fn fixed_stages(Stepping { method, stages }: &Stepping, setup: &Setup) -> sim_config::Result<Option<u32>> {
-    match stages {
-        Some(stages) if method.value != Method::Stabilized => {
-            Err(stages.error("`time.stages` belongs to method = \"stabilized\""))
-        }
-        Some(stages) if !(2..=MAX_STAGES).contains(&stages.get()) => {
-            Err(stages.error(format!("`time.stages` must be from 2 to {MAX_STAGES}")))
-        }
-        None if method.value == Method::Stabilized && setup.dt.is_none() => Err(method
-            .error("the stabilized method fits its stages to the step, so `time.cfl` alone does not set one")
-            .help("give time.dt, or time.stages as well")),
-        _ => Ok(stages.as_ref().map(|stages| stages.get())),
     }
 }
 
