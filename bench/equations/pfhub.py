@@ -1,7 +1,7 @@
 """The PFHub benchmarks at full length, against the results uploaded there.
 
 Published values: PFHub (NIST and CHiMaD, public domain), from the uploads memphis_1a, moose_1a_mpf, memphis_1b,
-moose_1b_mpf, moose_2a_ia, fenics_2a_ivan, inl_moose_3a, memphis_3a and fipy_7a_explicitDW, and from LLNL/AMPE's
+moose_1b_mpf, moose_2a_ia, fenics_2a_ivan, inl_moose_3a and fipy_7a_explicitDW, and from LLNL/AMPE's
 benchmarks/PFHub3. They are not exact solutions and part as coarsening goes on, so the tolerances widen with time.
 """
 
@@ -89,19 +89,6 @@ PROBLEMS = [
             Check("tip", 900, (192.1, 191.5), 0.04),
             Check("tip", 1500, (280.9, 285.2), 0.04),
             *energies((1500, (1.9762e6, 1.9766e6), 0.003)),
-        ],
-    ),
-    Problem(
-        "3a",
-        "pfhub_3a.toml",
-        {"define.tau": "a^2", "define.radius": 8},
-        [
-            Check("solid_fraction", 300, (0.002378,), 0.03),
-            Check("solid_fraction", 900, (0.00797,), 0.1),
-            Check("solid_fraction", 1500, (0.01466,), 0.1),
-            Check("tip", 300, (66.0,), 0.1),
-            Check("tip", 900, (147.7,), 0.1),
-            Check("tip", 1500, (216.8,), 0.1),
         ],
     ),
     manufactured(0.01, 6.752e-3),

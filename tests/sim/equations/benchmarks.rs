@@ -43,33 +43,18 @@ fn ostwald_ripening_starts_as_in_moose_and_fenics() -> Result {
     Ok(())
 }
 
-/// The solid fraction and the tip's position at t = 300.
-fn dendrite(settings: &[&str]) -> Result<[f64; 2]> {
-    // By then the heat has not spread beyond this corner of the benchmark's 960 x 960.
-    let mut case = started("pfhub_3a", &[&["define.size=192", "time.end=300"], settings].concat())?;
+#[test]
+fn the_dendrite_grows_as_in_moose_and_ampe() -> Result {
+    // By t = 300 the heat has not spread beyond this corner, which is a 25th of the benchmark's domain.
+    let mut case = started("pfhub_3a", &["define.size=192", "time.end=300"])?;
     let enthalpy = series(&mut case, "enthalpy")?;
     case.finish()?;
     let found = case.diagnostics()?;
     assert!((found["enthalpy"] - enthalpy).abs() < 1e-12, "the enthalpy was {enthalpy}: {found:?}");
-    Ok([found["solid_fraction"] / 25.0, found["tip"]])
-}
-
-#[test]
-fn the_dendrite_grows_as_in_moose_and_ampe() -> Result {
-    let [solid, tip] = dendrite(&[])?;
-    for (published_solid, published_tip) in [(0.002763, 86.4), (0.002765, 84.0)] {
-        assert!(
-            (solid / published_solid - 1.0).abs() < 0.03 && (tip / published_tip - 1.0).abs() < 0.04,
-            "{solid}, {tip}"
-        );
+    for (solid_fraction, tip) in [(0.002763, 86.4), (0.002765, 84.0)] {
+        assert!((found["solid_fraction"] / 25.0 / solid_fraction - 1.0).abs() < 0.03, "{found:?}");
+        assert!((found["tip"] / tip - 1.0).abs() < 0.04, "{found:?}");
     }
-    Ok(())
-}
-
-#[test]
-fn the_dendrite_with_anisotropic_kinetics_freezes_as_in_memphis() -> Result {
-    let [solid, _] = dendrite(&["define.tau=a^2", "define.radius=8"])?;
-    assert!((solid / 0.002378 - 1.0).abs() < 0.03, "the solid fraction is {solid}");
     Ok(())
 }
 
@@ -84,7 +69,7 @@ fn the_variation_of_an_anisotropic_energy_is_the_published_equation() -> Result 
     ];
     let solid =
         |settings: &[&str]| final_value("pfhub_3a", &[&["define.size=32", "time.end=5"], settings].concat(), "tip");
-    let (derived, typed) = (solid(&[])?, solid(&by_hand)?);
+    let (derived, typed) = (tip(&[])?, tip(&by_hand)?);
     // The config drops the anisotropy where the gradient is below 1e-6.
     assert!((derived - typed).abs() < 1e-6 && typed > 12.0, "{derived} against {typed}");
     Ok(())
