@@ -67,7 +67,7 @@ fn the_variation_of_an_anisotropic_energy_is_the_published_equation() -> Result 
         "equations.phi = (phi - coupling*U*(1 - phi^2)) * (1 - phi^2) \
            + d_dx(W^2*d_dx(phi) - W*slope*d_dy(phi)) + d_dy(W^2*d_dy(phi) + W*slope*d_dx(phi))",
     ];
-    let solid =
+    let tip =
         |settings: &[&str]| final_value("pfhub_3a", &[&["define.size=32", "time.end=5"], settings].concat(), "tip");
     let (derived, typed) = (tip(&[])?, tip(&by_hand)?);
     // The config drops the anisotropy where the gradient is below 1e-6.
