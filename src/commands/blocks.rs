@@ -118,18 +118,14 @@ impl Args {
 
     /// With no GPU, `auto` takes OpenCL on the processor.
     fn device(&self, context: &Context) -> Result<Arc<dyn Device>> {
-        let fallback = BackendArgs { backend: BackendChoice::Opencl, ..self.backend };
-        match self.backend.open(context.ranks)?.device() {
-            Some(device) => Ok(device),
+        let device = match self.backend.open(context.ranks)?.device() {
             None if self.backend.backend == BackendChoice::Auto => {
-                fallback.open(context.ranks).ok().and_then(|backend| backend.device()).ok_or(())
+                BackendChoice::Opencl.open().ok().and_then(|backend| backend.device())
             }
-            None => Err(()),
-        }
-        .map_err(|()| {
-            Error::Usage("blocks of threads exist only on the cuda and opencl backends".into())
-                .remark("help: `sim devices` says which of them work here")
-        })
+            chosen => chosen,
+        };
+        let refusal = Error::Usage("blocks of threads exist only on the cuda and opencl backends".into());
+        device.ok_or_else(|| refusal.remark("help: `sim devices` says which of them work here"))
     }
 
     fn measure(&self, device: &dyn Device, function: &dyn Function, block_size: usize) -> Result<Size> {

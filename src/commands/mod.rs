@@ -84,6 +84,14 @@ pub(crate) struct ScheduleArgs {
 }
 
 impl ScheduleArgs {
+    /// The model `fmm` has no stencils, so it must not seem to follow these options.
+    pub fn refuse_for_fmm(&self, others_given: bool) -> Result<()> {
+        if self.tune || self.schedule.is_some() || others_given {
+            return Err(Error::Usage("the model `fmm` has no grid kernels to schedule, tune, vary or emit".into()));
+        }
+        Ok(())
+    }
+
     pub fn force(&self, schedule: &mut Schedule) {
         let Some(name) = &self.schedule else { return };
         schedule.all.placement =

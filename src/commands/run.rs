@@ -29,7 +29,7 @@ pub(crate) struct Options {
     #[command(flatten)]
     pub backend: BackendArgs,
     #[command(flatten)]
-    schedule: ScheduleArgs,
+    pub schedule: ScheduleArgs,
     /// Continue from the newest saved state, also to a later end; start afresh if there is none
     #[arg(long)]
     pub resume: bool,
@@ -56,6 +56,7 @@ impl Args {
         options.backend.start_threads(context.ranks)?;
         let config = config.load()?;
         if fmm::is_chosen(&config, context.registry)? {
+            options.schedule.refuse_for_fmm(false)?;
             let report = Fmm::new(config)?.run(context, &options.backend, &folder, earlier)?;
             return context.print(&report.object, report.text);
         }

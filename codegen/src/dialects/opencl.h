@@ -25,7 +25,9 @@ typedef ulong u64;
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define ATOMIC_ADD(address, value) atom_add(address, (u64)(value))
 #define ATOMIC_MAX(address, value) atom_max(address, (u64)(value))
-#if defined(cl_nv_pragma_unroll) || defined(__x86_64__) || defined(__aarch64__)
+#if defined(cl_nv_pragma_unroll)
+#define KEEP(variable) asm volatile("" : "+r"(variable))
+#elif defined(__x86_64__) || defined(__aarch64__)
 #define KEEP(variable) __asm__ volatile("" : "+r"(variable))
 #else
 #define KEEP(variable) { volatile u32 kept = variable; variable = kept; }

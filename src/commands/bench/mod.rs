@@ -43,6 +43,7 @@ impl Args {
         self.backend.start_threads(context.ranks)?;
         let config = self.config.load()?;
         if fmm::is_chosen(&config, context.registry)? {
+            self.schedule.refuse_for_fmm(self.variants || self.emit.is_some() || self.after > 0)?;
             return Fmm::new(config)?.bench(context, &self.backend);
         }
         let mut scenario = Scenario::new(config, context.registry)?;

@@ -81,6 +81,7 @@ impl Args {
         let overrides = [self.config.overrides.clone(), combination.overrides()].concat();
         let config = Config::load(&self.config.path, &overrides)?;
         if fmm::is_chosen(&config, context.registry)? {
+            self.options.schedule.refuse_for_fmm(false)?;
             return Ok(Job::Fmm(Box::new(Fmm::new(config)?)));
         }
         Ok(Job::Grid(Box::new(self.options.scenario(context, config)?)))
