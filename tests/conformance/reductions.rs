@@ -1,8 +1,8 @@
 //! Sums, extremes and failed checks.
 
-use sim_core::{Action, Expr, Grid, Param, Precision, Program, Reduce, Result, Schedule, Simulation};
+use sim_core::{Action, Error, Expr, Grid, Param, Precision, Program, Reduce, Result, Schedule, Simulation};
 
-use crate::support::{PRECISIONS, all_backends, compare_with_reference, label, noise, paint_noise};
+use crate::support::{PRECISIONS, all_backends, compare_with_reference, label, noise, paint_noise, skip};
 
 #[test]
 fn sums_are_correctly_rounded_and_extremes_are_exact() -> Result<()> {
@@ -67,6 +67,28 @@ fn a_fault_names_the_first_step_cell_and_component() -> Result<()> {
             label(backend)
         );
         assert_eq!(simulation.take_fault()?, None);
+    }
+    Ok(())
+}
+
+#[test]
+fn cells_beyond_two_to_the_31_are_reached() -> Result<()> {
+    // PoCL would clear all 9 GB. The host grants pages only as they are touched, and a GPU is quick.
+    for backend in all_backends().filter(|backend| backend.device().is_none_or(|device| device.info().is_gpu)) {
+        let grid = Grid::with_unit_spacing(&[2048, 1024, 1100])?;
+        let mut program = Program::builder(grid.clone(), Precision::F32);
+        let field = program.field("u", ["u"]);
+        let reduction = program.reduction("total", &[Reduce::Sum(field.at(0, [0, 0, 1]) * Expr::index(2))]);
+        let mut simulation = match Simulation::new(backend, program.finish()?, &Schedule::default()) {
+            Err(error @ Error::OutOfMemory { .. }) => {
+                skip(&error, backend.device().is_some());
+                continue;
+            }
+            started => started?,
+        };
+        let row = |layer| grid.whole().with_range(1, 1023..1024).with_range(2, layer..layer + 1);
+        simulation.write(field, 0, row(1099), &[0.5; 2048])?;
+        assert_eq!(simulation.reduce_over(reduction, row(1098))?, [1024.0 * 1098.0], "{}", label(backend));
     }
     Ok(())
 }
