@@ -72,10 +72,11 @@ impl OpenCl {
     }
 
     fn max_threads(&self, kernel: &core::Kernel, registers: Option<Registers>) -> Result<usize> {
-        // NVIDIA's driver answers 256 for every kernel, so there the limit comes from the registers.
-        if let Some(registers) = registers {
-            return Ok((NVIDIA_REGISTER_FILE / registers.count.max(1).next_multiple_of(8) / 128 * 128)
-                .min(self.found.info.max_threads));
+        // NVIDIA's driver answers 256 for every kernel, so there the limit comes from the registers. It does not tell
+        // them for a kernel from its own cache, and then refuses too large a block at the launch.
+        if self.found.is_nvidia {
+            let count = registers.map_or(1, |registers| registers.count.max(1));
+            return Ok((NVIDIA_REGISTER_FILE / count.next_multiple_of(8) / 128 * 128).min(self.found.info.max_threads));
         }
         match core::get_kernel_work_group_info(kernel, self.found.device, KernelWorkGroupInfo::WorkGroupSize)
             .map_err(failure)?

@@ -15,6 +15,7 @@ fn operations(node: Expr) -> usize {
         _ if !(node.ty().is_float() && node.variation().along(0)) => 0,
         Op::Fma => 2,
         Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Sqrt | Op::Min | Op::Max => 1,
+        Op::SqrtInRange | Op::RecipInRange => 1,
         _ => 0,
     }
 }
@@ -24,6 +25,7 @@ fn instructions(node: Expr) -> usize {
         _ if node.operands().is_empty() || !node.variation().along(0) => 0,
         Op::Neg => 0,
         Op::Div | Op::Sqrt => 12,
+        Op::SqrtInRange | Op::RecipInRange => 8,
         _ => 1,
     }
 }

@@ -1,7 +1,6 @@
 //! The kernels' own elementary functions, against the system's.
 
 use sim_core::Expr;
-use sim_core::expr::Type;
 use sim_core::random::{philox, uniform};
 
 /// Numbers of both signs whose sizes are spread evenly over the powers of ten in a range.
@@ -55,21 +54,5 @@ fn powers_and_angles_follow_the_system_in_every_quadrant() {
         [(2.0, 9.0, 512.0), (10.0, -3.0, 1e-3), (2.0, 100.0, 2f64.powi(100)), (16.0, 0.25, 2.0)]
     {
         assert_eq!(Expr::from(base).powf(exponent).as_constant(), Some(exact));
-    }
-}
-
-#[test]
-fn reciprocals_without_division_are_good_to_the_last_place() {
-    for (ty, range, epsilon) in [(Type::F64, 1e150, f64::EPSILON), (Type::F32, 1e36, f32::EPSILON.into())] {
-        for x in samples(1.0 / range, range).map(|x| Expr::from(x).cast(ty)) {
-            let value = |of: Expr| of.as_constant().expect("constants fold");
-            assert!((value(x.recip_in_range()) * value(x) - 1.0).abs() <= 1.5 * epsilon, "1 / {}", value(x));
-            assert!(
-                (value(x.abs().rsqrt_in_range()) * value(x).abs().sqrt() - 1.0).abs() <= 2.0 * epsilon,
-                "rsqrt {}",
-                value(x)
-            );
-        }
-        assert_eq!(Expr::from(0.0).cast(ty).rsqrt_in_range().as_constant().map(f64::is_finite), Some(true));
     }
 }

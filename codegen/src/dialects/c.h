@@ -13,3 +13,5 @@ REINTERPRET(to_bits_f32, f32, u32)
 REINTERPRET(to_bits_f64, f64, u64)
 REINTERPRET(from_bits_f32, u32, f32)
 REINTERPRET(from_bits_f64, u64, f64)
+FUNCTION f64 recip_in_range_f64(f64 a) { return 1 / a; }
+#define sqrt_in_range_f64 __builtin_sqrt

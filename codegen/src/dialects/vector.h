@@ -111,6 +111,9 @@ COMMON(u64, vi64)
 ARITHMETIC(f64, "pd")
 FUSED(f64)
 FAST(f64, "pd", 2.3e-308)
+FUNCTION vf64 fast_recip_vf64(vf64 a) { return fast_div_vf64(splat_f64(1), a); }
+FUNCTION vf64 recip_in_range_vf64(vf64 a) { return 1 / a; }
+#define sqrt_in_range_vf64 sqrt_vf64
 FUNCTION vu64 add_vu64(vu64 a, vu64 b) { return a + b; }
 FUNCTION vu64 max_vu64(vu64 a, vu64 b) { return select_vu64(a > b, a, b); }
 #endif

@@ -68,6 +68,10 @@ pub enum Op {
     Neg,
     Abs,
     Sqrt,
+    /// In f64 only, and defined only for ordinary numbers.
+    SqrtInRange,
+    /// Likewise.
+    RecipInRange,
     Floor,
     Not,
     /// Between the two floats, or between the two words.

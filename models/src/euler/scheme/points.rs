@@ -31,7 +31,7 @@ impl<'a> Stencil<'a> {
     pub fn new(gas: Gas, direction: &'a Direction) -> Self {
         let state = direction.state.all();
         let (density, momentum, energy) = split(&state);
-        let lightness = density.rsqrt_in_range();
+        let lightness = density.sqrt_in_range().recip_in_range();
         let volume = lightness.square();
         let pressure = (energy - (Expr::dot(momentum, momentum) * 0.5) * volume) * (gas.gamma - 1.0);
         let mut values = vec![lightness, pressure, (pressure * gas.gamma * volume).sqrt()];

@@ -23,8 +23,8 @@ impl Frame {
     /// axes under the reflection that takes `axis` onto the normal's line.
     pub fn between(axis: usize, below: &[Expr], above: &[Expr]) -> Self {
         let sum: Vec<Expr> = below.iter().zip(above).map(|(&below, &above)| below + above).collect();
-        let squared = Expr::dot(&sum, &sum);
-        let inverse = squared.rsqrt_in_range();
+        let length = Expr::dot(&sum, &sum).sqrt_in_range();
+        let inverse = length.recip_in_range();
         let normal: Vec<Expr> = sum.iter().map(|&entry| entry * inverse).collect();
 
         let slant = (normal[axis].abs() + 1.0).recip_in_range();
@@ -36,7 +36,7 @@ impl Frame {
             (0..sum.len()).map(entry).collect()
         };
         let tangents = (0..sum.len()).filter(|&b| b != axis).map(tangent).collect();
-        Self { area: squared * inverse * 0.5, normal, tangents }
+        Self { area: length * 0.5, normal, tangents }
     }
 }
 
@@ -62,12 +62,13 @@ impl<'a> Waves<'a> {
         // This equals (γ - 1)(H - k), but is a sum of positive terms, which rounding cannot make negative.
         let mixing = (weight_above * (0.5 * (gas.gamma - 1.0))) * Expr::dot(&slip, &slip);
         let squared_sound = weight_below * (mixing + below.sound.square()) + weight_above * above.sound.square();
-        let inverse_sound = squared_sound.rsqrt_in_range();
+        let sound = squared_sound.sqrt_in_range();
+        let inverse_sound = sound.recip_in_range();
         Self {
             frame,
             kinetic: Expr::dot(&velocity, &velocity) * 0.5,
             velocity,
-            sound: squared_sound * inverse_sound,
+            sound,
             thermal: squared_sound * (1.0 / (gas.gamma - 1.0)),
             half_inverse_thermal: inverse_sound.square() * (0.5 * (gas.gamma - 1.0)),
             half_inverse_sound: inverse_sound * 0.5,
