@@ -189,16 +189,12 @@ impl Printer {
             Op::And => infix("&"),
             Op::Or => infix("|"),
             Op::Xor => infix("^"),
-            Op::Less | Op::LessEqual | Op::Equal => {
-                let test = infix(if node.op() == Op::Less {
-                    "<"
-                } else if node.op() == Op::Equal {
-                    "=="
-                } else {
-                    "<="
-                });
-                if is_vector { format!("__builtin_convertvector({test}, vmask)") } else { test }
-            }
+            Op::Less if is_vector => call("less"),
+            Op::LessEqual if is_vector => call("less_equal"),
+            Op::Equal if is_vector => call("equal"),
+            Op::Less => infix("<"),
+            Op::LessEqual => infix("<="),
+            Op::Equal => infix("=="),
             Op::Select | Op::When(_) if is_vector => call_on("select", node.ty()),
             Op::Select | Op::When(_) => format!("{} ? {} : {}", operands[0], operands[1], operands[2]),
         }

@@ -269,7 +269,7 @@ impl Writer<'_> {
         for (number, (&fold, &word)) in self.kernel.folds.iter().zip(words).enumerate() {
             emit!(
                 out,
-                "fold{number} = {}_vu64(fold{number}, (vu64)active & {});",
+                "fold{number} = {}_vu64(fold{number}, select_vu64(active, {}, splat_u64(0)));",
                 fold_name(fold),
                 out.in_every_lane(word)
             );
@@ -282,7 +282,7 @@ impl Writer<'_> {
         emit!(out, "const u64 key = {};", print::fault_key(self.grid));
         emit!(out, "const vmask holds[] = {{{}}};", masks.join(", "));
         emit!(out, "for (int check = 0; check < {}; check++) {{", masks.len());
-        emit!(out, "EACH_LANE if (active[lane] && !holds[check][lane])");
+        emit!(out, "EACH_LANE if (IN_LANE(active & ~holds[check], lane))");
         emit!(out, "  results[0] = max_u64(results[0], ~(key + ((u64)lane << {}) + check));", fault_key::CHECK_BITS);
         emit!(out, "}}");
         emit!(out, "}}");
