@@ -7,7 +7,7 @@ use std::array::from_fn;
 use super::Simulation;
 use super::queue::Queue;
 use crate::program::FillDefinition;
-use crate::{Fill, Kernel, Message, Offset, Region, Result};
+use crate::{Fill, Kernel, Message, Offset, Program, Region, Result};
 
 /// Tags stay below 32,768 with this many fills in one exchange.
 const MOST_PENDING: usize = 1024;
@@ -53,6 +53,13 @@ fn shell(mut outer: Region, inner: Region) -> Vec<Region> {
         outer = outer.with_range(axis, inner.lower[axis]..inner.upper[axis]);
     }
     boxes
+}
+
+/// The lines of a ghost kernel that lie beyond the part along an axis that is cut.
+fn beyond_cuts(program: &Program, kernel: Kernel) -> Vec<Region> {
+    let (lines, grid) = (program.region(kernel), program.grid());
+    let cut = (0..3).filter(|&axis| grid.parts()[axis] > 1 && lines.lower[axis] < 0);
+    shell(lines, cut.fold(lines, |own, axis| own.with_range(axis, 0..grid.part().size()[axis] as i64)))
 }
 
 impl Simulation {
@@ -136,13 +143,16 @@ impl Simulation {
         let (program, cells, mut pending) =
             (self.program.clone(), self.grid().part().size(), std::mem::take(&mut self.pending));
         let (mut outgoing, mut incoming, mut destinations) = (Vec::new(), Vec::new(), Vec::new());
+        let mut spares = std::mem::take(&mut self.spare_messages);
         for (position, fill) in pending.iter().enumerate() {
             let definition = &program.fills[fill.fill.0];
             let components = 0..definition.field.components();
             for (number, rank) in self.neighbours(definition) {
                 let [sent, received] = from_fn(|ghosts| slab(cells, definition.width, direction(number), ghosts == 1));
-                let message = |number: usize| {
-                    let bytes = vec![0; sent.len() * components.len() * program.precision().bytes()];
+                let length = sent.len() * components.len() * program.precision().bytes();
+                let mut message = |number: usize| {
+                    let spare = spares.iter().position(|bytes| bytes.len() == length);
+                    let bytes = spare.map_or_else(|| vec![0; length], |place| spares.swap_remove(place));
                     Message { rank, tag: (position * 27 + number) as u16, bytes }
                 };
                 let mut packed = message(number);
@@ -163,11 +173,15 @@ impl Simulation {
         for (message, (place, components, region)) in incoming.iter().zip(destinations) {
             self.queue.storage(place)?.write(components, region, &message.bytes)?;
         }
+        spares.extend(outgoing.into_iter().chain(incoming).map(|message| message.bytes));
+        self.spare_messages = spares;
         // Where a boundary meets a neighbour's ghosts, the boundary's rule needs what has only now arrived.
         for fill in pending.iter_mut().filter(|fill| program.fills[fill.fill.0].corners) {
             self.queue.with_params(&mut fill.params, |queue| {
                 for (&kernel, storages) in program.fills[fill.fill.0].kernels.iter().zip(&fill.storages) {
-                    queue.push(kernel, program.region(kernel), storages.clone());
+                    for region in beyond_cuts(&program, kernel) {
+                        queue.push(kernel, region, storages.clone());
+                    }
                 }
             });
         }

@@ -30,6 +30,8 @@ pub struct Simulation {
     halo: Option<Box<dyn Halo>>,
     /// Fills whose messages wait for a kernel to hide behind.
     pending: Vec<PendingFill>,
+    /// The buffers of earlier messages, since fresh ones would have to be cleared.
+    spare_messages: Vec<Vec<u8>>,
     fault: Option<Fault>,
     probe: Option<probe::Hook>,
 }
@@ -57,7 +59,8 @@ impl Simulation {
             program.fields().map(|field| backend.allocate(layout, field.components())).collect::<Result<_>>()?;
         let places = (0..storages.len()).collect();
         let queue = Queue::new(program.clone(), executor, storages);
-        Ok(Self { program, layout, queue, places, halo, pending: Vec::new(), fault: None, probe: None })
+        let (pending, spare_messages) = Default::default();
+        Ok(Self { program, layout, queue, places, halo, pending, spare_messages, fault: None, probe: None })
     }
 
     /// The program.
