@@ -11,7 +11,7 @@ use sim_core::device::Language;
 use sim_core::{Error, Result};
 
 /// Contraction is off because the graph already says which products fuse.
-const OPTIONS: [&str; 4] = ["--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"];
+const OPTIONS: [&str; 5] = ["--fmad=false", "--disable-warnings", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"];
 
 /// Proof that NVRTC is there. Without it, cudarc would panic at the first call.
 pub(crate) struct Compiler {

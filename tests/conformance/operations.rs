@@ -211,7 +211,8 @@ fn fast_math_is_close_and_keeps_the_root_of_zero() -> Result<()> {
     };
     for (precision, tolerance) in [(Precision::F64, 1e-7), (Precision::F32, 1e-6)] {
         for backend in compiled_backends() {
-            let (program, experiment) = applying(precision, |a, b, _| vec![a / b, a.sqrt(), b.recip_in_range()], operands)?;
+            let (program, experiment) =
+                applying(precision, |a, b, _| vec![a / b, a.sqrt(), b.recip_in_range()], operands)?;
             let mut schedule = Schedule::default();
             schedule.math = Math::Fast;
             let found = experiment(&mut Simulation::new(&**backend, program, &schedule)?)?;

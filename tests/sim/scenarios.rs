@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use sim::Scenario;
 use sim_core::{Backend, Placement};
 
@@ -72,11 +73,11 @@ fn bits(
 
 /// Compares with `reference` those of the six pairs of a precision and a placement that are `chosen` by the backend's
 /// name, the scenario's number and the pair's.
-fn assert_same_bits(chosen: impl Fn(&str, usize, usize) -> bool) -> Result {
+fn assert_same_bits(chosen: impl Fn(&str, usize, usize) -> bool + Sync) -> Result {
     let pools =
         THREADS.map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("a few threads"));
     let reference = backends().next().ok_or("no reference backend")?;
-    for (number, path) in grid_scenarios()?.iter().enumerate() {
+    let check = |number: usize, path: &Path| -> Result {
         let shrinking = shrinking(path)?;
         for (parity, precision) in PRECISIONS.into_iter().enumerate() {
             let overrides = [&shrinking[0], &shrinking[1], precision];
@@ -101,8 +102,10 @@ fn assert_same_bits(chosen: impl Fn(&str, usize, usize) -> bool) -> Result {
                 }
             }
         }
-    }
-    Ok(())
+        Ok(())
+    };
+    let scenarios = grid_scenarios()?.into_par_iter().enumerate();
+    Ok(scenarios.try_for_each(|(number, path)| check(number, &path).map_err(|error| error.to_string()))?)
 }
 
 /// Compiling takes nearly all the time, so the scenarios take turns at the pairs, and at PoCL, which is slowest.

@@ -18,7 +18,7 @@ pub(super) const PARAMETERS: &str = "(real *const *arrays, const u64 *restrict r
 
 /// The most lanes of a vector.
 const ROW_PADDING: usize = 16;
-/// A field of more bytes than this has left the cache before it is read again.
+/// If a kernel touches more bytes than this, its results have left the cache before they are read again.
 const STREAMED_BYTES: u64 = 64 << 20;
 
 pub(super) struct Writer<'a> {
@@ -237,7 +237,7 @@ impl Writer<'_> {
         let mut written = self.kernel.fields().filter(|&field| self.kernel.writes(field));
         self.kernel.role == Role::Step
             && fills_lines
-            && self.layout.bytes(self.kernel.stores.len()) > STREAMED_BYTES
+            && self.layout.bytes(self.kernel.fields().map(|field| field.components()).sum()) > STREAMED_BYTES
             && !written.any(is_read)
     }
 

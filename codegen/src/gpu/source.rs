@@ -12,7 +12,7 @@ use sim_core::{Expr, Grid, Layout, Math, Offset, along};
 
 use super::shape::Shape;
 use super::table::Table;
-use crate::order::{Aim, arrange};
+use crate::order::{Aim, arrange, certainly_needed};
 use crate::plan::{Part, Pass, Plan};
 use crate::print::{self, Printer, distance, emit, global_index};
 
@@ -143,6 +143,7 @@ impl Writer<'_> {
         emit!(out, "const i64 first = {};", self.index("thread_"));
         emit!(out, "const bool inside = thread_x < x1 && thread_y < y1 && thread_z < z1;");
         emit!(out, "const i32 steps = min({march}, {0}1 - thread_{0});", AXES[axis]);
+        self.outer_guard().iter().for_each(|_| emit!(out, "bool was_busy = false;"));
         (0..self.kernel.folds.len()).for_each(|fold| emit!(out, "u64 fold{fold} = 0;"));
     }
 
@@ -214,7 +215,10 @@ impl Writer<'_> {
                     emit!(out, "{} = {value};", self.element(self.arrays() - 1, component, [0; 3]));
                 }
             }
-            None => self.results(out, &values),
+            None => {
+                self.outer_guard().iter().for_each(|&guard| emit!(out, "was_busy = {};", out.value(guard)));
+                self.results(out, &values);
+            }
         }
         emit!(out, "}}");
     }
@@ -269,26 +273,41 @@ impl Writer<'_> {
     }
 
     /// Asks for the layer that the next step will be the first to read. A stencil's threads are too few, and wait too
-    /// often, to keep the memory busy by their loads alone.
+    /// often, to keep the memory busy by their loads alone. What only a guard reads is asked for if the guard let the
+    /// last cell through.
     fn prefetch(&self, out: &mut Printer) {
         let (axis, mut fronts) = (self.shape.axis, BTreeMap::new());
         if self.shape.march == 1 {
             return;
         }
         for (number, part) in self.pass.parts.iter().enumerate() {
-            for node in post_order(&part.values) {
-                if let Op::Load { field, component, offset } = node.op() {
-                    let front = fronts.entry((self.kernel.argument(field), component)).or_insert(i32::MIN);
-                    *front = (self.lead(number)[axis] + offset[axis]).max(*front);
-                }
+            for (array, offset) in post_order(&part.values).into_iter().filter_map(|node| self.loaded(node)) {
+                let front = fronts.entry(array).or_insert(i32::MIN);
+                *front = (self.lead(number)[axis] + offset[axis]).max(*front);
             }
         }
+        let certain = self.pass.parts.iter().flat_map(|part| certainly_needed(&part.values, &|_| false));
+        let certain: Vec<_> = certain.filter_map(|node| self.loaded(node)).map(|(array, _)| array).collect();
         emit!(out, "if (inside && step + 1 < steps) {{");
         emit!(out, "const i64 i = own;");
         for ((argument, component), front) in fronts {
-            emit!(out, "PREFETCH(&{});", self.element(argument, component, along(axis, front + 1)));
+            let is_guarded = self.outer_guard().is_some() && !certain.contains(&(argument, component));
+            let element = self.element(argument, component, along(axis, front + 1));
+            emit!(out, "{}PREFETCH(&{element});", if is_guarded { "if (was_busy) " } else { "" });
         }
         emit!(out, "}}");
+    }
+
+    /// The argument and component that a node loads, and where.
+    fn loaded(&self, node: Expr) -> Option<((usize, usize), Offset)> {
+        let Op::Load { field, component, offset } = node.op() else { return None };
+        Some(((self.kernel.argument(field), component), offset))
+    }
+
+    /// The condition of a guard around the kernel's first result.
+    fn outer_guard(&self) -> Option<Expr> {
+        let result = self.pass.parts.last().filter(|part| part.stage.is_none())?.values.first()?;
+        matches!(result.op(), Op::When(_)).then(|| result.operands()[0])
     }
 
     fn element(&self, argument: usize, component: usize, offset: Offset) -> String {

@@ -6,6 +6,9 @@
 use super::{Expr, Op, Type};
 
 impl Expr {
+    /// Adding this brings zero into the range of [`Expr::sqrt_in_range`].
+    pub const LEAST_IN_RANGE: f64 = 1e-290;
+
     /// `1 / self`, correctly rounded, for sizes from 1e-290 to 1e300, and quicker on a GPU.
     ///
     /// NaN gives NaN. What any other value outside that range gives, zero included, depends on the backend.

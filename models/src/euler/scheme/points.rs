@@ -34,7 +34,8 @@ impl<'a> Stencil<'a> {
         let lightness = density.sqrt_in_range().recip_in_range();
         let volume = lightness.square();
         let pressure = (energy - (Expr::dot(momentum, momentum) * 0.5) * volume) * (gas.gamma - 1.0);
-        let mut values = vec![lightness, pressure, (pressure * gas.gamma * volume).sqrt()];
+        let sound = (pressure * gas.gamma).mul_add(volume, Expr::LEAST_IN_RANGE).sqrt_in_range();
+        let mut values = vec![lightness, pressure, sound];
         match (&direction.area, direction.fluxes) {
             (None, _) => values.push(momentum[direction.axis] * volume),
             (Some(area), None) => values.extend(flux(&state, pressure, area, Expr::dot(area, momentum) * volume)),

@@ -18,21 +18,21 @@ pub(super) fn symmetric(size: usize, entry: impl Fn(usize, usize) -> Expr) -> Ma
 /// The solution of `scale · matrix · x = right`. Up to two unknowns take one division, and more take one each.
 pub(super) fn solve(matrix: &Matrix<Expr>, scale: Expr, right: &[Expr]) -> Vec<Expr> {
     match *right {
-        [only] => vec![only / (scale * matrix[0][0])],
+        [only] => vec![only * (scale * matrix[0][0]).recip_in_range()],
         [first, second] => {
             let (a, b, d) = (matrix[0][0], matrix[0][1], matrix[1][1]);
-            let inverse = 1.0 / (scale * (a * d - b * b));
+            let inverse = (scale * (a * d - b * b)).recip_in_range();
             vec![(d * first - b * second) * inverse, (a * second - b * first) * inverse]
         }
         _ => {
             // Eliminating the last unknown leaves a system of the same kind, so no pivoting is needed.
             let last = right.len() - 1;
-            let inverse = 1.0 / matrix[last][last];
+            let inverse = matrix[last][last].recip_in_range();
             let factors: Vec<Expr> = (0..last).map(|i| matrix[i][last] * inverse).collect();
             let reduced = symmetric(last, |i, j| matrix[i][j] - factors[i] * matrix[j][last]);
             let reduced_right: Vec<Expr> = (0..last).map(|i| right[i] - factors[i] * right[last]).collect();
             let mut solution = solve(&reduced, scale, &reduced_right);
-            solution.push(right[last] * inverse / scale - Expr::dot(&factors, &solution));
+            solution.push(right[last] * inverse * scale.recip_in_range() - Expr::dot(&factors, &solution));
             solution
         }
     }

@@ -93,7 +93,8 @@ impl Scheme<'_> {
             let alignment = Expr::dot(&gradient, &melt_gradient) * gradient[face.axis];
             // The divisor lies between 1e-23 and 1e4.
             let inverse = (squared_length(&gradient) * divisor).recip_in_range();
-            let amount = (sums[solid] * under_root).sqrt() * (growth * (alignment * inverse));
+            let root = sums[solid].mul_add(under_root, Expr::LEAST_IN_RANGE).sqrt_in_range();
+            let amount = root * (growth * (alignment * inverse));
             let gap = Parabola::of_sum(&[(&phases[solid], strength), (&phases[melt], -strength)], theta);
             let gap = gap.with_susceptibility_times(0.5.into()).concentration(&face.sum(self.mu));
             let with_this: Vec<Expr> = current.iter().zip(gap).map(|(&sum, gap)| sum + amount * gap).collect();

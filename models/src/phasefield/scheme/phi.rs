@@ -32,7 +32,7 @@ impl Scheme<'_> {
         let (squares, total) = weights(&phi);
         let (pair_weight, relative_tau) = self.relaxation(&phi);
         // One reciprocal serves both divisions.
-        let inverse = 1.0 / (total * relative_tau);
+        let inverse = (total * relative_tau).recip_in_range();
         let mobility =
             (inverse * total) * (pair_weight * (Param::DT.expr() * (1.0 / (self.slowest_tau() * self.alloy.epsilon))));
 
