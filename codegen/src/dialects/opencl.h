@@ -27,8 +27,7 @@ typedef ulong u64;
 #define ATOMIC_MAX(address, value) atom_max(address, (u64)(value))
 #if defined(cl_nv_pragma_unroll)
 #define KEEP(variable) asm volatile("" : "+r"(variable))
-#elif defined(__x86_64__) || defined(__aarch64__)
-#define KEEP(variable) __asm__ volatile("" : "+r"(variable))
 #else
+/* PoCL 5 crashes on inline assembly. */
 #define KEEP(variable) { volatile u32 kept = variable; variable = kept; }
 #endif

@@ -36,6 +36,7 @@ pub fn setting<'a>(overrides: &[&'a str], options: &[&'a str]) -> Vec<&'a str> {
 /// Every backend that this machine has, `reference` first. The others are reported as skipped.
 pub fn backends() -> impl Iterator<Item = &'static dyn Backend> {
     static BACKENDS: LazyLock<Vec<Arc<dyn Backend>>> = LazyLock::new(|| {
+        LazyLock::force(&process::OPENCL_DRIVERS);
         let open =
             |choice: BackendChoice| choice.open().inspect_err(|error| skip(error, choice == BackendChoice::Cuda)).ok();
         BackendChoice::NAMED.into_iter().filter_map(open).collect()

@@ -1,14 +1,19 @@
 //! Running the real binary in a folder of its own.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use sim_store::Output;
 use tempfile::TempDir;
+
+/// Khronos' loader cuts this list short in our own environment, after which a child would find only its first driver.
+pub(super) static OPENCL_DRIVERS: LazyLock<Option<(OsString, OsString)>> =
+    LazyLock::new(|| std::env::vars_os().find(|(name, _)| name == "OCL_ICD_FILENAMES"));
 
 /// A temporary working folder.
 pub struct Sandbox(TempDir);
@@ -72,7 +77,7 @@ impl Sandbox {
     /// Any program, to be started in this folder.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.0.path());
+        command.current_dir(self.0.path()).envs(OPENCL_DRIVERS.clone());
         command
     }
 }
