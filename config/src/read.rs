@@ -309,6 +309,10 @@ impl<A: Read, B: Read> Read for Either<A, B> {
     fn read(value: &Value, config: &Config) -> Result<Self> {
         match (A::schema().resemblance(value), B::schema().resemblance(value)) {
             (0, 0) => Err(value.mismatch(&Self::schema().in_words())),
+            // A misspelt choice looks as much like an expression as like that choice.
+            (1, 1) if matches!(value.data, Data::Text(_)) => A::read(value, config)
+                .map(Self::Left)
+                .map_err(|error| error.note(format!("this key takes {}", Self::schema().in_words()))),
             (left, right) if left >= right => A::read(value, config).map(Self::Left),
             _ => B::read(value, config).map(Self::Right),
         }

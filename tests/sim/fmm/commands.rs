@@ -59,6 +59,7 @@ fn an_earlier_output_is_kept_unless_it_is_to_be_replaced() {
     assert!(sandbox.sim(&["run", "cloud.toml", "--resume"]).succeeds().stdout.contains("finished already"));
     sandbox.sim(&["run", "cloud.toml", "--resume", "--set", "fmm.order=3"]).exits(2, &["fmm.order"]);
     sandbox.sim(&["run", "cloud.toml", "--force", "--set", "particles.file=absent.csv"]).exits(2, &["absent.csv"]);
+    sandbox.sim(&["check", "cloud.toml", "--set", "fmm.max_particles_in_box=atuo"]).exits(2, &["`atuo`", "auto"]);
     sandbox.sim(&["inspect", "out/cloud"]).succeeds();
 }
 
