@@ -90,35 +90,55 @@ impl HostStorage {
         Ok(Box::new(Self { layout, bytes: AlignedBytes::zeroed(layout.bytes(components))? }))
     }
 
-    /// The bytes of one of the rows that make up some components in a region.
-    fn row(&self, components: &Range<usize>, region: &Region, row: usize) -> Range<usize> {
+    /// The bytes of each row in one of the planes that make up some components in a region.
+    fn rows(
+        &self,
+        components: &Range<usize>,
+        region: &Region,
+        plane: usize,
+    ) -> impl Iterator<Item = Range<usize>> + use<> {
         let ([nx, ny, nz], size) = (region.size(), self.layout.precision().bytes());
-        let start = self.layout.index(components.start + row / (ny * nz), region.cell(row % (ny * nz) * nx)) * size;
-        start..start + nx * size
+        let first = self.layout.index(components.start + plane / nz, region.cell(plane % nz * nx * ny));
+        let pitch = self.layout.strides()[1];
+        (0..ny).map(move |row| (first + row * pitch) * size..(first + row * pitch + nx) * size)
     }
 
-    fn row_bytes(&self, region: &Region) -> usize {
-        region.size()[0] * self.layout.precision().bytes()
+    /// The packed bytes of a row and of a plane.
+    fn packed_bytes(&self, region: &Region) -> [usize; 2] {
+        let row = region.size()[0] * self.layout.precision().bytes();
+        [row, row * region.size()[1]]
+    }
+}
+
+/// A halo across x has rows of one value, for which a call of `memcpy` would take most of the time.
+fn copy_row(to: &mut [u8], from: &[u8]) {
+    match from.len() {
+        4 => to[..4].copy_from_slice(&from[..4]),
+        8 => to[..8].copy_from_slice(&from[..8]),
+        _ => to.copy_from_slice(from),
     }
 }
 
 impl Storage for HostStorage {
     fn read(&self, components: Range<usize>, region: Region, data: &mut [u8]) -> Result<()> {
-        let copy = |(row, packed): (usize, &mut [u8])| {
-            packed.copy_from_slice(&self.bytes.as_slice()[self.row(&components, &region, row)])
+        let ([row_bytes, plane_bytes], field) = (self.packed_bytes(&region), self.bytes.as_slice());
+        let copy = |(plane, packed): (usize, &mut [u8])| {
+            let rows = packed.chunks_mut(row_bytes).zip(self.rows(&components, &region, plane));
+            rows.for_each(|(packed, row)| copy_row(packed, &field[row]));
         };
         if data.len() < PARALLEL_BYTES {
-            data.chunks_mut(self.row_bytes(&region)).enumerate().for_each(copy);
+            data.chunks_mut(plane_bytes).enumerate().for_each(copy);
         } else {
-            data.par_chunks_mut(self.row_bytes(&region)).enumerate().for_each(copy);
+            data.par_chunks_mut(plane_bytes).enumerate().for_each(copy);
         }
         Ok(())
     }
 
     fn write(&mut self, components: Range<usize>, region: Region, data: &[u8]) -> Result<()> {
-        for (row, packed) in data.chunks(self.row_bytes(&region)).enumerate() {
-            let range = self.row(&components, &region, row);
-            self.bytes.as_mut_slice()[range].copy_from_slice(packed);
+        let [row_bytes, plane_bytes] = self.packed_bytes(&region);
+        for (plane, packed) in data.chunks(plane_bytes).enumerate() {
+            let (rows, field) = (self.rows(&components, &region, plane), self.bytes.as_mut_slice());
+            packed.chunks(row_bytes).zip(rows).for_each(|(packed, row)| copy_row(&mut field[row], packed));
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ weak:  N ranks with a block each, over N independent runs of one such block at t
 """
 
 import json
+import math
 import subprocess
 import tempfile
 from functools import partial
@@ -17,7 +18,7 @@ from bench.common.timing import Figure, best_of, duration
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 # Cuts along x and y only: in directional solidification every column then has the same share of the front.
-COLUMNS = {1: (1, 1), 2: (1, 2), 4: (2, 2), 8: (2, 4), 16: (4, 4), 32: (4, 8), 64: (8, 8)}
+CUTS = {f"{x}x{y}": (x, y) for x, y in [(1, 2), (2, 1), (2, 2), (2, 4), (4, 4), (4, 8), (8, 8)]}
 
 
 class Bench:
@@ -50,18 +51,17 @@ class Bench:
     def split(self, size: int, steps: int) -> list[list[list[str]]]:
         return [[self.command((1, 1), size, steps, 2)], [[*MPIRUN, "-n", "2", *self.command((1, 1), size, steps, 1)]]]
 
-    def weak(self, ranks: int, size: int, steps: int) -> list[list[list[str]]]:
-        columns = COLUMNS[ranks]
-        shared = [*MPIRUN, "-n", str(ranks), *self.command(columns, size, steps, 1), "--ranks={}x{}".format(*columns)]
+    def weak(self, cut: str, size: int, steps: int) -> list[list[list[str]]]:
+        ranks = math.prod(CUTS[cut])
+        shared = [*MPIRUN, "-n", str(ranks), *self.command(CUTS[cut], size, steps, 1), f"--ranks={cut}"]
         return [[self.command((1, 1), size, steps, 1)] * ranks, [shared]]
 
 
 def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("--backend", default="cpu")
-    parser.add_argument(
-        "--ranks", type=int, nargs="*", choices=COLUMNS, default=[n for n in (2, 4, 8, 16) if n <= CORES]
-    )
+    fitting = [cut for cut, columns in CUTS.items() if math.prod(columns) <= CORES]
+    parser.add_argument("--ranks", nargs="*", choices=CUTS, default=fitting)
     parser.add_argument("--size", type=int, default=128, help="the cells along each side of a block")
     parser.add_argument("--steps", type=int, default=60)
     parser.add_argument("--rounds", type=int, default=2)
@@ -69,7 +69,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.sim.using(f"--backend={options.backend}"), Path(scratch))
-        cases = [("split", 2, bench.split(options.size, options.steps))]
+        cases = [("split", "2", bench.split(options.size, options.steps))]
         cases += [("weak", ranks, bench.weak(ranks, options.size, options.steps)) for ranks in options.ranks]
         for name, ranks, sides in cases:
             best = best_of(options.rounds, {index: partial(bench.seconds, side) for index, side in enumerate(sides)})

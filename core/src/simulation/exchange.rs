@@ -1,6 +1,6 @@
 //! Fills ghosts, and hides the messages between ranks behind the interior of the next kernel.
 //!
-//! A part swaps faces with its neighbours, and edges and corners too where kernels read them, all in one round.
+//! A part swaps faces with its neighbours, and edges and corners too where kernels read them.
 
 use std::array::from_fn;
 
@@ -11,6 +11,8 @@ use crate::{Fill, Kernel, Message, Offset, Program, Region, Result};
 
 /// Tags stay below 32,768 with this many fills in one exchange.
 const MOST_PENDING: usize = 1024;
+/// On a CPU the ends of a row cost three times as much apart from it. Shorter rows than this wait for their ghosts.
+const LEAST_SLICED_ROW: usize = 1024;
 
 /// A fill that has done its local part and still needs its messages.
 pub(super) struct PendingFill {
@@ -83,7 +85,8 @@ impl Simulation {
     }
 
     pub(super) fn complete_fills(&mut self) -> Result<()> {
-        if self.pending.is_empty() { Ok(()) } else { self.exchange(|_| Ok(())) }
+        let mut pending = std::mem::take(&mut self.pending);
+        if pending.is_empty() { Ok(()) } else { self.exchange(&mut pending, |_| true, |_| Ok(())) }
     }
 
     pub(super) fn launch_during_exchange(&mut self, kernel: Kernel, storages: &[usize]) -> Result<()> {
@@ -96,15 +99,24 @@ impl Simulation {
                 .iter()
                 .any(|fill| fill.place == *place || fill.storages.iter().flatten().any(|read| read == place))
         };
-        let inner = if written.into_iter().any(read_by_fills) {
-            Region::of_size([0; 3])
-        } else {
-            self.clear_of_messages(kernel)
-        };
-        self.exchange(|queue| {
+        let mut inner = self.clear_of_messages(kernel);
+        let (cells, parts) = (self.grid().cells(), self.grid().parts());
+        let keeps_rows_whole = self.is_on_cpu && parts[0] > 1 && cells[0] / parts[0] < LEAST_SLICED_ROW;
+        if written.into_iter().any(read_by_fills) {
+            inner = Region::of_size([0; 3]);
+        } else if keeps_rows_whole {
+            inner = inner.with_range(0, whole.lower[0]..whole.upper[0]);
+        }
+        let goes_first = |direction: Offset| keeps_rows_whole && direction[1..] == [0, 0];
+        let mut pending = std::mem::take(&mut self.pending);
+        if keeps_rows_whole {
+            self.exchange(&mut pending, goes_first, |_| Ok(()))?;
+        }
+        let meanwhile = |queue: &mut Queue| {
             queue.push(kernel, inner, storages.to_vec());
             queue.submit()
-        })?;
+        };
+        self.exchange(&mut pending, |direction| !goes_first(direction), meanwhile)?;
         for border in shell(whole, inner) {
             self.queue.push(kernel, border, storages.to_vec());
         }
@@ -139,15 +151,22 @@ impl Simulation {
             .collect()
     }
 
-    fn exchange(&mut self, meanwhile: impl FnOnce(&mut Queue) -> Result<()>) -> Result<()> {
-        let (program, cells, mut pending) =
-            (self.program.clone(), self.grid().part().size(), std::mem::take(&mut self.pending));
+    /// Swaps the messages of those directions that are `chosen`.
+    fn exchange(
+        &mut self,
+        pending: &mut [PendingFill],
+        chosen: impl Fn(Offset) -> bool,
+        meanwhile: impl FnOnce(&mut Queue) -> Result<()>,
+    ) -> Result<()> {
+        let (program, cells) = (self.program.clone(), self.grid().part().size());
         let (mut outgoing, mut incoming, mut destinations) = (Vec::new(), Vec::new(), Vec::new());
         let mut spares = std::mem::take(&mut self.spare_messages);
         for (position, fill) in pending.iter().enumerate() {
             let definition = &program.fills[fill.fill.0];
             let components = 0..definition.field.components();
-            for (number, rank) in self.neighbours(definition) {
+            for (number, rank) in
+                self.neighbours(definition).into_iter().filter(|&(number, _)| chosen(direction(number)))
+            {
                 let [sent, received] = from_fn(|ghosts| slab(cells, definition.width, direction(number), ghosts == 1));
                 let length = sent.len() * components.len() * program.precision().bytes();
                 let mut message = |number: usize| {

@@ -28,6 +28,7 @@ pub struct Simulation {
     /// The position of each field's storage, which swaps change.
     places: Vec<usize>,
     halo: Option<Box<dyn Halo>>,
+    is_on_cpu: bool,
     /// Fills whose messages wait for a kernel to hide behind.
     pending: Vec<PendingFill>,
     /// The buffers of earlier messages, since fresh ones would have to be cleared.
@@ -60,7 +61,8 @@ impl Simulation {
         let places = (0..storages.len()).collect();
         let queue = Queue::new(program.clone(), executor, storages);
         let (pending, spare_messages) = Default::default();
-        Ok(Self { program, layout, queue, places, halo, pending, spare_messages, fault: None, probe: None })
+        let is_on_cpu = backend.device().is_none();
+        Ok(Self { program, layout, queue, places, halo, is_on_cpu, pending, spare_messages, fault: None, probe: None })
     }
 
     /// The program.
