@@ -15,6 +15,7 @@ pub mod cpu;
 pub mod gpu;
 mod order;
 mod plan;
+mod prefetch;
 mod print;
 mod work;
 

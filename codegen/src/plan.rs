@@ -69,6 +69,11 @@ impl Pass {
         self.tiles().iter().enumerate().find(|(_, part)| part.stage == Some(stage))
     }
 
+    /// How far ahead of the sweep a part is computed.
+    pub fn lead(&self, part: usize) -> Offset {
+        self.tiles().get(part).map_or([0; 3], |part| part.reach.most)
+    }
+
     /// The sum over the parts of some measure of their values.
     pub fn cost(&self, measure: fn(&[Expr]) -> usize) -> usize {
         self.parts.iter().map(|part| measure(&part.values)).sum()

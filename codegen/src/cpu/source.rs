@@ -12,6 +12,7 @@ use sim_core::{Expr, Grid, Layout, Math, Offset};
 
 use crate::order::{Aim, arrange, frontier};
 use crate::plan::{Part, Pass, Plan};
+use crate::prefetch::{Stream, outer_guard, streams};
 use crate::print::{self, Printer, distance, emit, fold_name, global_index};
 
 pub(super) const PARAMETERS: &str = "(real *const *arrays, const u64 *restrict row, const i64 *restrict box, real *restrict buffers, u64 *restrict results)";
@@ -20,6 +21,8 @@ pub(super) const PARAMETERS: &str = "(real *const *arrays, const u64 *restrict r
 const ROW_PADDING: usize = 16;
 /// If a kernel touches more bytes than this, its results have left the cache before they are read again.
 const STREAMED_BYTES: u64 = 64 << 20;
+/// Far enough for the memory to answer, and near enough for the rows to stay in the second cache.
+const ROWS_AHEAD: usize = 2;
 
 pub(super) struct Writer<'a> {
     pub grid: &'a Grid,
@@ -105,7 +108,7 @@ impl Writer<'_> {
         }
         emit!(out, "}}");
         emit!(out, "}}");
-        if self.streams() {
+        if self.bypasses_cache() {
             emit!(out, "FINISH_STREAMS();");
         }
         for (number, &fold) in self.kernel.folds.iter().enumerate() {
@@ -118,11 +121,6 @@ impl Writer<'_> {
         }
         emit!(out, "}}");
         out.finish()
-    }
-
-    /// How far a part runs ahead of the sweep.
-    fn lead(&self, number: usize) -> Offset {
-        if number < self.pass.tiles().len() { self.pass.parts[number].reach.most } else { [0; 3] }
     }
 
     /// The first and one past the last index of a part along an axis.
@@ -141,7 +139,7 @@ impl Writer<'_> {
     fn plane_values(&self, out: &mut Printer, number: usize) -> FxHashMap<Expr, String> {
         let roots = frontier(&self.pass.parts[number].values, &is_same_in_plane);
         let leaves = |node: Expr| match node.op() {
-            Op::Index { axis, offset } => global_index(axis, "plane", offset + self.lead(number)[2]),
+            Op::Index { axis, offset } => global_index(axis, "plane", offset + self.pass.lead(number)[2]),
             op => unreachable!("{op:?} varies within a plane"),
         };
         out.statements(&arrange(&roots, &|_| false, Aim::Plain), &leaves);
@@ -150,7 +148,7 @@ impl Writer<'_> {
 
     fn row(&self, out: &mut Printer, number: usize) {
         let (part, lead, [_, row_stride, plane_stride]) =
-            (&self.pass.parts[number], self.lead(number), self.layout.strides());
+            (&self.pass.parts[number], self.pass.lead(number), self.layout.strides());
         let [[x0, x1], [y0, y1], [z0, z1]] = [0, 1, 2].map(|axis| self.bounds(number, axis));
         emit!(out, "{{");
         emit!(out, "const i64 y = line + {}, z = plane + {};", lead[1], lead[2]);
@@ -174,7 +172,16 @@ impl Writer<'_> {
         if self.lanes > 1 {
             emit!(out, "const vmask active = lanes_below(end - x);");
         }
+        let prefetches = part.stage.is_none() && self.exceeds_cache();
+        if prefetches {
+            self.prefetch(out, false);
+        }
         out.statements(&arrange(&part.values, &is_same_in_row, Aim::Liveness.if_ordered(self.ordering)), &leaves);
+        if let Some(guard) = outer_guard(self.pass).filter(|_| prefetches) {
+            emit!(out, "if (any({} & active)) {{", out.in_every_lane(guard));
+            self.prefetch(out, true);
+            emit!(out, "}}");
+        }
         match part.stage {
             Some(_) if !self.pass.stores_stages() => {
                 for (slot, &value) in part.values.iter().enumerate() {
@@ -224,7 +231,7 @@ impl Writer<'_> {
     }
 
     /// Whether results bypass the cache, which saves reading the lines that they overwrite.
-    fn streams(&self) -> bool {
+    fn bypasses_cache(&self) -> bool {
         let is_read = |field| {
             self.pass
                 .parts
@@ -235,21 +242,35 @@ impl Writer<'_> {
         let fills_lines =
             self.lanes * self.layout.precision().bytes() >= 32 && self.layout.strides()[1].is_multiple_of(self.lanes);
         let mut written = self.kernel.fields().filter(|&field| self.kernel.writes(field));
-        self.kernel.role == Role::Step
-            && fills_lines
-            && self.layout.bytes(self.kernel.fields().map(|field| field.components()).sum()) > STREAMED_BYTES
-            && !written.any(is_read)
+        self.exceeds_cache() && fills_lines && !written.any(is_read)
+    }
+
+    fn exceeds_cache(&self) -> bool {
+        let components = self.kernel.fields().map(|field| field.components()).sum();
+        self.kernel.role == Role::Step && self.layout.bytes(components) > STREAMED_BYTES
+    }
+
+    /// Asks for the cells that the sweep will be the first to read a few rows from now, which may be in the next plane.
+    fn prefetch(&self, out: &mut Printer, guarded: bool) {
+        let [_, row, plane] = self.layout.strides();
+        let ahead = format!("{ROWS_AHEAD} * {row} + (y + {ROWS_AHEAD} < y1 ? 0 : {plane} - (y1 - y0) * {row})");
+        for Stream { argument, component, offsets, is_guarded } in streams(self.kernel, self.pass) {
+            let (z, y) = offsets.iter().map(|&[_, y, z]| (z, y)).max().unwrap_or_default();
+            if is_guarded == guarded {
+                emit!(out, "PREFETCH({} + {ahead});", self.address(argument, component, [0, y, z]));
+            }
+        }
     }
 
     fn stores(&self, out: &mut Printer, stores: Vec<(String, Expr)>) {
         if self.lanes == 1 {
             return stores.iter().for_each(|(address, value)| emit!(out, "*({address}) = {};", out.value(*value)));
         }
-        if self.streams() {
+        if self.bypasses_cache() {
             emit!(out, "if (end - x >= LANES && (i & (LANES - 1)) == 0) {{");
             stores.iter().for_each(|(address, value)| emit!(out, "STREAM({address}, {});", out.in_every_lane(*value)));
         }
-        emit!(out, "{}if (end - x >= LANES) {{", if self.streams() { "} else " } else { "" });
+        emit!(out, "{}if (end - x >= LANES) {{", if self.bypasses_cache() { "} else " } else { "" });
         stores.iter().for_each(|(address, value)| emit!(out, "STORE({address}, {});", out.in_every_lane(*value)));
         emit!(out, "}} else {{");
         stores

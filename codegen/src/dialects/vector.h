@@ -13,6 +13,7 @@ typedef real unaligned_vreal VECTOR(real) __attribute__((aligned(sizeof(real))))
 
 #define EACH_LANE for (int lane = 0; lane < LANES; lane++)
 #define LOAD(address) (*(const unaligned_vreal *)(address))
+#define PREFETCH(address) __builtin_prefetch(address, 0, 2)
 #define STORE(address, value) (*(unaligned_vreal *)(address) = (value))
 
 #if defined(__AVX512F__)

@@ -3,17 +3,16 @@
 //! At each step of its march a thread advances every tiled stage by one layer, as far ahead as its readers need, and
 //! then computes its own cell.
 
-use std::collections::BTreeMap;
-
 use sim_core::backend::Fold;
-use sim_core::expr::{Op, post_order};
+use sim_core::expr::Op;
 use sim_core::program::KernelDefinition;
 use sim_core::{Expr, Grid, Layout, Math, Offset, along};
 
 use super::shape::Shape;
 use super::table::Table;
-use crate::order::{Aim, arrange, certainly_needed};
+use crate::order::{Aim, arrange};
 use crate::plan::{Part, Pass, Plan};
+use crate::prefetch::{Stream, outer_guard, streams};
 use crate::print::{self, Printer, distance, emit, global_index};
 
 /// Threads add their folds into this many words for each, so that few of them meet at one address.
@@ -143,7 +142,7 @@ impl Writer<'_> {
         emit!(out, "const i64 first = {};", self.index("thread_"));
         emit!(out, "const bool inside = thread_x < x1 && thread_y < y1 && thread_z < z1;");
         emit!(out, "const i32 steps = min({march}, {0}1 - thread_{0});", AXES[axis]);
-        self.outer_guard().iter().for_each(|_| emit!(out, "bool was_busy = false;"));
+        outer_guard(self.pass).iter().for_each(|_| emit!(out, "bool was_busy = false;"));
         (0..self.kernel.folds.len()).for_each(|fold| emit!(out, "u64 fold{fold} = 0;"));
     }
 
@@ -169,11 +168,6 @@ impl Writer<'_> {
             .any(|(input, _)| self.is_shared(input) && levels[0].contains(&input))
     }
 
-    /// Where a part is computed, seen from the thread's cell.
-    fn lead(&self, number: usize) -> Offset {
-        self.pass.tiles().get(number).map_or([0; 3], |part| part.reach.most)
-    }
-
     /// Whether this step of the march computes a part.
     fn is_due(&self, number: usize) -> String {
         let warm_up = self.pass.tiles().get(number).map_or(0, |part| part.reach.spread()[self.shape.axis]);
@@ -181,7 +175,7 @@ impl Writer<'_> {
     }
 
     fn private_part(&self, out: &mut Printer, number: usize) {
-        let (part, lead, axis) = (&self.pass.parts[number], self.lead(number), self.shape.axis);
+        let (part, lead, axis) = (&self.pass.parts[number], self.pass.lead(number), self.shape.axis);
         let is_tile = number < self.pass.tiles().len();
         for (slot, age) in (0..part.values.len())
             .flat_map(|slot| (1..if is_tile { part.depth(axis) } else { 0 }).rev().map(move |age| (slot, age)))
@@ -216,7 +210,7 @@ impl Writer<'_> {
                 }
             }
             None => {
-                self.outer_guard().iter().for_each(|&guard| emit!(out, "was_busy = {};", out.value(guard)));
+                outer_guard(self.pass).iter().for_each(|&guard| emit!(out, "was_busy = {};", out.value(guard)));
                 self.results(out, &values);
             }
         }
@@ -276,38 +270,17 @@ impl Writer<'_> {
     /// often, to keep the memory busy by their loads alone. What only a guard reads is asked for if the guard let the
     /// last cell through.
     fn prefetch(&self, out: &mut Printer) {
-        let (axis, mut fronts) = (self.shape.axis, BTreeMap::new());
         if self.shape.march == 1 {
             return;
         }
-        for (number, part) in self.pass.parts.iter().enumerate() {
-            for (array, offset) in post_order(&part.values).into_iter().filter_map(|node| self.loaded(node)) {
-                let front = fronts.entry(array).or_insert(i32::MIN);
-                *front = (self.lead(number)[axis] + offset[axis]).max(*front);
-            }
-        }
-        let certain = self.pass.parts.iter().flat_map(|part| certainly_needed(&part.values, &|_| false));
-        let certain: Vec<_> = certain.filter_map(|node| self.loaded(node)).map(|(array, _)| array).collect();
         emit!(out, "if (inside && step + 1 < steps) {{");
         emit!(out, "const i64 i = own;");
-        for ((argument, component), front) in fronts {
-            let is_guarded = self.outer_guard().is_some() && !certain.contains(&(argument, component));
-            let element = self.element(argument, component, along(axis, front + 1));
+        for Stream { argument, component, offsets, is_guarded } in streams(self.kernel, self.pass) {
+            let front = offsets.iter().map(|offset| offset[self.shape.axis]).max().unwrap_or(0);
+            let element = self.element(argument, component, along(self.shape.axis, front + 1));
             emit!(out, "{}PREFETCH(&{element});", if is_guarded { "if (was_busy) " } else { "" });
         }
         emit!(out, "}}");
-    }
-
-    /// The argument and component that a node loads, and where.
-    fn loaded(&self, node: Expr) -> Option<((usize, usize), Offset)> {
-        let Op::Load { field, component, offset } = node.op() else { return None };
-        Some(((self.kernel.argument(field), component), offset))
-    }
-
-    /// The condition of a guard around the kernel's first result.
-    fn outer_guard(&self) -> Option<Expr> {
-        let result = self.pass.parts.last().filter(|part| part.stage.is_none())?.values.first()?;
-        matches!(result.op(), Op::When(_)).then(|| result.operands()[0])
     }
 
     fn element(&self, argument: usize, component: usize, offset: Offset) -> String {
@@ -349,7 +322,7 @@ impl Writer<'_> {
             return self.shared_element(number, slot, offset);
         }
         let axis = self.shape.axis;
-        format!("ring{number}_{slot}_{}", part.reach.most[axis] - self.lead(reader)[axis] - offset[axis])
+        format!("ring{number}_{slot}_{}", part.reach.most[axis] - self.pass.lead(reader)[axis] - offset[axis])
     }
 
     fn results(&self, out: &mut Printer, roots: &[String]) {
