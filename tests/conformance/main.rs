@@ -2,6 +2,7 @@
 
 mod arrays;
 mod halos;
+mod large_grids;
 mod operations;
 mod random_graphs;
 mod reductions;
