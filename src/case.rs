@@ -113,6 +113,7 @@ impl Case {
             Origin::File(file) => self.write_state(|name, cells| file.read(name, cells)),
             Origin::Restart(restart, layout) => {
                 self.model.set_window_offset(restart.moment.scalars.get(WINDOW_CELLS).map_or(0, |&cells| cells as u64));
+                self.model.restore_numbers(&restart.moment.scalars);
                 self.write_state(|name, cells| restart.read(layout, name, cells))
             }
         }
@@ -136,6 +137,7 @@ impl Case {
 
     fn keeping_state_as<T: Real, R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         let (clock, offset, dt) = (self.clock.clone(), self.model.window_offset(), self.simulation.get(Param::DT));
+        let numbers = self.model.saved_numbers();
         let state = self.datasets.iter().filter(|dataset| dataset.is_state);
         let mut state: Vec<_> = state.map(|dataset| (dataset.clone(), Vec::<T>::new())).collect();
         state.iter_mut().try_for_each(|(dataset, values)| self.read(&dataset.name, values))?;
@@ -145,6 +147,7 @@ impl Case {
         }
         self.clock = clock;
         self.model.set_window_offset(offset.unwrap_or(0));
+        self.model.restore_numbers(&numbers);
         self.simulation.set(Param::DT, dt);
         self.set_time();
         self.begin().map(|()| outcome)
@@ -199,6 +202,14 @@ impl Case {
         self.model.diagnostics(&mut self.simulation).map_err(in_a_step)
     }
 
+    /// The diagnostics at an end that a longer run would not sample, so the model must not remember them.
+    pub(crate) fn closing_diagnostic_values(&mut self) -> Result<Vec<f64>> {
+        let numbers = self.model.saved_numbers();
+        let values = self.diagnostic_values();
+        self.model.restore_numbers(&numbers);
+        values
+    }
+
     pub(crate) fn nodes(&mut self, cells: Region) -> Result<Vec<Vec<f64>>> {
         Ok(self.model.nodes(&mut self.simulation, cells)?)
     }
@@ -214,8 +225,8 @@ impl Case {
 
     /// All that a restart needs beside the state.
     pub(crate) fn moment(&self) -> Moment {
-        let mut scalars =
-            BTreeMap::from_iter(self.model.window_offset().map(|cells| (WINDOW_CELLS.into(), cells as f64)));
+        let mut scalars = self.model.saved_numbers();
+        scalars.extend(self.model.window_offset().map(|cells| (WINDOW_CELLS.into(), cells as f64)));
         self.clock.save(&mut scalars);
         Moment { step: self.step(), time: self.time(), window_offset: self.window_offset(), scalars }
     }

@@ -69,6 +69,7 @@ impl Scenario {
             let (dt, stable) = (units::number(dt), units::number(stable));
             tracing::warn!("time.dt = {dt} is above the estimated limit of stability, {stable}");
         }
+        scenario.model.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         Ok(scenario)
     }
 
@@ -109,7 +110,7 @@ impl Scenario {
         };
         let simulation = Simulation::with_halo(backend, self.program(), &self.schedule, ranks.halo());
         let simulation = ranks.agree(simulation.map_err(Error::from))?;
-        let cfl = self.sections.time.cfl.map(|cfl| cfl.0);
+        let cfl = self.setup.cfl.filter(|_| self.timing.dt.is_none());
         let mut case = Case::new(self.model, simulation, clock, cfl);
         ranks.agree(case.set_up())?;
         ranks.agree(case.load(&origin))?;
@@ -166,14 +167,17 @@ impl Scenario {
             (config.check(&schema), config.read::<Sections>(), registration.read(&config)).all()?;
         plan.setup.grid = plan.setup.grid.split(parts, rank)?;
         plan.setup.dt = sections.time.dt.as_ref().map(|dt| dt.0);
+        plan.setup.cfl = sections.time.cfl.as_ref().map(|cfl| cfl.0);
+        (plan.setup.end, plan.setup.steps) = (sections.time.end.as_ref().map(|end| end.0), sections.time.steps);
         plan.setup.files = Arc::new(Hdf5Files);
 
         let setup = plan.setup.clone();
-        let (model, timing, compression) =
-            (plan.build(&config), sections.timing(), sections.output.compression()).all()?;
+        let model = plan.build(&config);
+        let timing = sections.timing(model.as_ref().ok().and_then(|model| model.fixed_step()));
+        let (model, timing, compression) = (model, timing, sections.output.compression()).all()?;
         let datasets: Vec<_> = model.datasets().into_iter().map(|dataset| dataset.name).collect();
         let cfl = match &sections.time.cfl {
-            Some(cfl) if !model.has_cfl_limit() => {
+            Some(cfl) if !model.has_cfl_limit() && timing.dt.is_none() => {
                 Err(cfl.error(format!("the model `{name}` has no CFL condition")).help("give `time.dt` instead"))
             }
             _ => Ok(()),

@@ -65,14 +65,16 @@ section! {
 }
 
 impl Sections {
-    pub fn timing(&self) -> Result<Timing> {
+    /// `derived_step` is the fixed step that the model has made of `time.cfl`, if it has.
+    pub fn timing(&self, derived_step: Option<f64>) -> Result<Timing> {
         let Self { time, output, .. } = self;
-        let dt = time.dt.as_ref().map(|dt| dt.0);
+        let dt = time.dt.as_ref().map(|dt| dt.0).or(derived_step);
         let end = time.end.as_ref().map_or(Span::Steps(time.steps.unwrap_or(0)), |end| Span::Time(end.0));
         let length = time.end.as_ref().map(|end| end.0).or(time.steps.and(dt));
-        for interval in [&time.dt, &output.every_time, &output.diagnostics_every_time].into_iter().flatten() {
-            if length.is_some_and(|length| length / interval.0 > MAX_STEPS) {
-                return Err(interval.error(format!("this would take more than the limit of {MAX_STEPS:e} steps")));
+        let given = [&time.dt, &output.every_time, &output.diagnostics_every_time].into_iter().flatten();
+        for (key, interval) in given.map(|key| (key, key.0)).chain(time.cfl.as_ref().zip(derived_step)) {
+            if length.is_some_and(|length| length / interval > MAX_STEPS) {
+                return Err(key.error(format!("this would take more than the limit of {MAX_STEPS:e} steps")));
             }
         }
         let cadence = |steps: Option<NonZero<u64>>, time: &Option<At<Positive>>| {

@@ -1,5 +1,6 @@
 //! What the driver needs of a grid model.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sim_core::{Fault, Field, Program, Region, Result, Simulation};
@@ -29,8 +30,9 @@ impl Dataset {
 
 /// Physics on a grid. The driver owns the clock, and sets `Param::STEP`, `TIME` and `DT` before each call.
 ///
-/// A restart gives the same bits only if nothing is kept between steps but the state and the window's offset. So
-/// ghosts that depend on time are filled at the start of a step: the next `TIME` need not be `TIME + DT` exactly.
+/// A restart gives the same bits only if nothing is kept between steps but the state, the window's offset and
+/// [`Model::saved_numbers`]. So ghosts that depend on time are filled at the start of a step: the next `TIME` need not
+/// be `TIME + DT` exactly.
 pub trait Model {
     /// The fields and kernels.
     fn program(&self) -> Arc<Program>;
@@ -40,6 +42,11 @@ pub trait Model {
 
     /// The names of the values of [`Model::diagnostics`].
     fn diagnostic_names(&self) -> Vec<String>;
+
+    /// What is doubtful about the config. The driver prints each once.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Fills the fields that never change, such as metrics. It is called first, on a fresh start and on a restart.
     fn set_up(&mut self, _simulation: &mut Simulation) -> Result<()> {
@@ -55,6 +62,11 @@ pub trait Model {
     /// An estimate of the longest stable step that needs no fields. `sim check` prints it, and a longer `time.dt`
     /// gets a warning. A model that knows a strict bound refuses such a step itself.
     fn stable_step(&self) -> Option<f64> {
+        None
+    }
+
+    /// The length of every step, if the model turns `time.cfl` into one before the run.
+    fn fixed_step(&self) -> Option<f64> {
         None
     }
 
@@ -110,4 +122,13 @@ pub trait Model {
 
     /// Restores [`Model::window_offset`], before [`Model::begin`].
     fn set_window_offset(&mut self, _cells: u64) {}
+
+    /// The numbers that a restart needs beside the fields, by names that are valid for HDF5 attributes.
+    fn saved_numbers(&self) -> BTreeMap<String, f64> {
+        BTreeMap::new()
+    }
+
+    /// Restores [`Model::saved_numbers`], before [`Model::begin`]. The list may hold others, and one that an earlier
+    /// release wrote may lack some.
+    fn restore_numbers(&mut self, _numbers: &BTreeMap<String, f64>) {}
 }

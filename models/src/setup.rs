@@ -93,6 +93,12 @@ pub struct Setup {
     pub seed: u64,
     /// The fixed time step, or `None` if a CFL number sets it.
     pub dt: Option<f64>,
+    /// The CFL number, if one sets the step.
+    pub cfl: Option<f64>,
+    /// The time at which the run ends, unless a number of steps is given.
+    pub end: Option<f64>,
+    /// The number of steps after which the run ends, unless a time is given.
+    pub steps: Option<u64>,
     /// The file that gives the initial state, if one does.
     pub initial_file: Option<InitialFile>,
     /// Reads the files that a model's own keys name.
@@ -124,6 +130,9 @@ impl Setup {
             math: if keys.math == MathKey::Fast { Math::Fast } else { Math::Exact },
             seed: keys.seed,
             dt: None,
+            cfl: None,
+            end: None,
+            steps: None,
             initial_file: None,
             files: Arc::new(NoFiles),
             diagnostics: keys.diagnostics,

@@ -195,7 +195,8 @@ impl<'a, T: Real + Number> TimeLoop<'a, T> {
     }
 
     fn add_row(&mut self, closing: bool) -> Result<()> {
-        let row = Row { step: self.case.step(), time: self.case.time(), values: self.case.diagnostic_values()? };
+        let values = if closing { self.case.closing_diagnostic_values() } else { self.case.diagnostic_values() }?;
+        let row = Row { step: self.case.step(), time: self.case.time(), values };
         if let Some((name, value)) =
             self.layout.diagnostics.iter().zip(&row.values).find(|(_, value)| !value.is_finite())
             && !std::mem::replace(&mut self.has_warned, true)
