@@ -167,6 +167,11 @@ impl Origin {
     pub fn of(bytes: &AlignedBytes, layout: &Layout) -> Self {
         Shared { start: bytes.start(), bytes: bytes.len(), precision: layout.precision() }.origin(layout)
     }
+
+    /// Generated code only reads a table.
+    pub fn of_table(table: sim_core::Table) -> Self {
+        Self(table.words().as_ptr().cast_mut().cast())
+    }
 }
 
 /// A field that all the threads of one launch read and write at once.

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use sim_core::backend::{Fold, fault_key, row};
 use sim_core::expr::{Op, Type};
-use sim_core::{Expr, Grid, Layout, Math, Offset};
+use sim_core::{Expr, Grid, Layout, Math, Offset, Table};
 
 use crate::order::{Statement, side_values};
 
@@ -31,6 +31,8 @@ pub(crate) struct Printer {
     /// Whether values that vary along x are vectors. The mask `active` then tells which lanes are cells.
     vectors: bool,
     math: Math,
+    /// The kernel's tables, which the code around the statements calls `t0`, `t1` and so on.
+    tables: Vec<Table>,
     names: FxHashMap<Expr, String>,
     variables: usize,
 }
@@ -78,8 +80,9 @@ fn constant(node: Expr, bits: u64) -> String {
 }
 
 impl Printer {
-    pub fn new(vectors: bool, math: Math) -> Self {
-        Self { text: String::new(), depth: 0, vectors, math, names: FxHashMap::default(), variables: 0 }
+    pub fn new(vectors: bool, math: Math, tables: &[Table]) -> Self {
+        let (text, names) = Default::default();
+        Self { text, depth: 0, vectors, math, tables: tables.to_vec(), names, variables: 0 }
     }
 
     pub fn finish(self) -> String {
@@ -197,7 +200,19 @@ impl Printer {
             Op::Equal => infix("=="),
             Op::Select | Op::When(_) if is_vector => call_on("select", node.ty()),
             Op::Select | Op::When(_) => format!("{} ? {} : {}", operands[0], operands[1], operands[2]),
+            Op::LookUp { table, column } => self.look_up(table, column, &operands[0], is_vector),
         }
+    }
+
+    /// The row is checked here, whatever the graph has done to it: memory safety rests on that.
+    fn look_up(&self, table: Table, column: usize, row: &str, is_vector: bool) -> String {
+        let number = self.tables.iter().position(|&known| known == table).expect("the footprint lists every table");
+        let (rows, start) = (table.rows(), format!("(t{number} + {})", column * table.rows()));
+        if !is_vector {
+            return format!("{start}[{row} < {rows} ? {row} : 0]");
+        }
+        let at = format!("select_vu64(less_vu64({row}, splat_u64({rows})), {row}, splat_u64(0))");
+        format!("({{ const vu64 at = {at}; vf64 found = {{0}}; EACH_LANE found[lane] = {start}[at[lane]]; found; }})")
     }
 
     /// gcc computes a negation that has several uses on its own, unless the instruction that absorbs it is named.

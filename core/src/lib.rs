@@ -22,7 +22,7 @@ mod timer;
 pub use backend::Backend;
 pub use device::Device;
 pub use error::{Error, Result};
-pub use expr::{Expr, Param, when};
+pub use expr::{Expr, Param, Table, when};
 pub use grid::{Grid, Offset, Region, Side, along};
 pub use halo::{Halo, Message};
 pub use layout::Layout;

@@ -123,11 +123,12 @@ impl Engine {
             let Compiled { generated, functions } = &self.kernels[launch.kernel.index()];
             for pass in passes.map_or_else(|| (0..functions.len()).collect(), <[usize]>::to_vec) {
                 let function = &generated.functions[pass];
+                let tables = self.program.kernel(launch.kernel).footprint.tables.iter().copied().map(Origin::of_table);
                 phases.push(Phase {
                     function: &functions[pass],
                     tiling: Tiling::new(function.reach.around(launch.region), function, self.workers.len()),
                     cells: launch.region,
-                    arrays: launch.storages.iter().map(|&place| origins[place]).chain(scratch).collect(),
+                    arrays: tables.chain(launch.storages.iter().map(|&place| origins[place])).chain(scratch).collect(),
                     row: &batch.words[launch.row..],
                 });
             }

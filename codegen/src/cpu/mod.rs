@@ -6,9 +6,9 @@
 //! void k(real *const *arrays, const u64 *row, const i64 *box, real *buffers, u64 *results);
 //! ```
 //!
-//! `arrays` points at cell zero of each of the kernel's fields, and last of the scratch field. `box` holds the
-//! tile's lower and upper corners, then those of the kernel's cells. `buffers` is the thread's room for tiled stages.
-//! `results` gathers the complement of the first fault's key, and then the folds.
+//! `arrays` points at each of the kernel's tables, then at cell zero of each of its fields, and last of the scratch
+//! field. `box` holds the tile's lower and upper corners, then those of the kernel's cells. `buffers` is the thread's
+//! room for tiled stages. `results` gathers the complement of the first fault's key, and then the folds.
 
 mod source;
 

@@ -88,11 +88,15 @@ impl Writer<'_> {
     }
 
     pub fn function(&self, math: Math) -> String {
-        let mut out = Printer::new(self.lanes > 1, math);
+        let mut out = Printer::new(self.lanes > 1, math, &self.kernel.footprint.tables);
         emit!(out, "{PARAMETERS} {{");
         emit!(out, "const i64 x0 = box[0], y0 = box[1], z0 = box[2], x1 = box[3], y1 = box[4], z1 = box[5];");
+        let tables = self.kernel.footprint.tables.len();
+        for table in 0..tables {
+            emit!(out, "const f64 *const t{table} = (const f64 *)arrays[{table}];");
+        }
         for argument in 0..self.kernel.fields().count() + usize::from(self.plan.has_scratch()) {
-            emit!(out, "real *const a{argument} = arrays[{argument}];");
+            emit!(out, "real *const a{argument} = arrays[{}];", tables + argument);
         }
         for fold in 0..self.kernel.folds.len() {
             emit!(out, "vu64 fold{fold} = {{0}};");

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sim_core::backend::{Batch, Executor, Launch, PassReport, Storage};
 use sim_core::device::{Argument, Buffer, Recording, Threads};
-use sim_core::{Device, Kernel, KernelSchedule, Layout, Math, Program, Result, Schedule};
+use sim_core::{Device, Kernel, KernelSchedule, Layout, Math, Program, Result, Schedule, Table};
 
 use super::ROW_ALIGNMENT;
 use super::compile::{Compiled, compile};
@@ -32,8 +32,9 @@ pub(super) struct Launcher {
     program: Arc<Program>,
     layout: Layout,
     kernels: Vec<Compiled>,
+    tables: FxHashMap<Table, Box<dyn Buffer>>,
     scratch: Box<dyn Buffer>,
-    table: Box<dyn Buffer>,
+    layer_table: Box<dyn Buffer>,
     words: Box<dyn Buffer>,
     fault: Box<dyn Buffer>,
     /// Takes the place of `fault` for reductions, whose folds follow that word, and for timing.
@@ -44,16 +45,20 @@ impl Launcher {
     pub fn new(device: Arc<dyn Device>, program: Arc<Program>, schedule: &Schedule) -> Result<Self> {
         let folds = program.kernels().map(|(_, kernel)| kernel.folds.len()).max().unwrap_or(0);
         let words = |count: usize| device.allocate(count * size_of::<u64>());
-        let (scratch, table, fault, results) = (words(0)?, words(0)?, words(1)?, words(1 + folds * FOLD_SLOTS)?);
+        let (scratch, layer_table, fault, results) = (words(0)?, words(0)?, words(1)?, words(1 + folds * FOLD_SLOTS)?);
         let (layout, words) = (program.layout(ROW_ALIGNMENT), words(1 << 13)?);
+        let tables: FxHashSet<_> = program.kernels().flat_map(|(_, kernel)| kernel.footprint.tables.clone()).collect();
+        let tables =
+            tables.into_iter().map(|table| Ok((table, device.buffer_of(table.words())?))).collect::<Result<_>>()?;
         let mut launcher = Self {
             recordings: FxHashMap::default(),
             device,
             program,
             layout,
             kernels: Vec::new(),
+            tables,
             scratch,
-            table,
+            layer_table,
             words,
             fault,
             results,
@@ -78,7 +83,7 @@ impl Launcher {
         }
         let tables =
             self.kernels.iter().flat_map(|kernel| &kernel.generated.passes).filter_map(|pass| pass.table.as_ref());
-        self.table = self.device.allocate(tables.map(|table| table.bytes(&self.layout)).max().unwrap_or(0))?;
+        self.layer_table = self.device.allocate(tables.map(|table| table.bytes(&self.layout)).max().unwrap_or(0))?;
         Ok(())
     }
 
@@ -103,9 +108,10 @@ impl Launcher {
         let Compiled { generated, functions } = &self.kernels[launch.kernel.index()];
         let region = generated.plan.passes[pass].region(launch.region);
         let (Printed { shape, table, .. }, functions) = (&generated.passes[pass], &functions[pass]);
+        let tables = self.program.kernel(launch.kernel).footprint.tables.iter().map(|table| &*self.tables[table]);
         if let Some(table) = table {
-            let arguments =
-                [Argument::Buffer(&*self.table), Argument::Buffer(&*self.words), Argument::I32(launch.row as i32)];
+            let buffers = tables.clone().chain([&*self.layer_table, &*self.words]).map(Argument::Buffer);
+            let arguments: Vec<_> = buffers.chain([Argument::I32(launch.row as i32)]).collect();
             self.device.launch(&*functions[1], Threads::covering(table.layers, 32), &arguments)?;
         }
         let Threads { blocks, block } = shape.covering(region);
@@ -114,8 +120,8 @@ impl Launcher {
             .iter()
             .map(|&place| &*storages[place].buffer)
             .chain(generated.plan.has_scratch().then_some(&*self.scratch))
-            .chain(table.as_ref().map(|_| &*self.table));
-        let mut arguments: Vec<_> = arrays.chain([&*self.words, results]).map(Argument::Buffer).collect();
+            .chain(table.as_ref().map(|_| &*self.layer_table));
+        let mut arguments: Vec<_> = tables.chain(arrays).chain([&*self.words, results]).map(Argument::Buffer).collect();
         arguments.extend(
             [launch.row as i64]
                 .iter()

@@ -5,9 +5,9 @@ use sim_core::device::{DeviceInfo, Language};
 use sim_core::program::Role;
 use sim_core::{Error, Kernel, KernelSchedule, Layout, Math, Placement, Precision, Program, Result, Schedule};
 
+use super::layers::LayerTable;
 use super::shape::{Shape, march_axis, tiling_pays};
 use super::source::Writer;
-use super::table::Table;
 use super::{ROW_ALIGNMENT, prelude};
 use crate::choices::choices_for;
 use crate::plan::{Pass, Plan};
@@ -23,7 +23,7 @@ pub(super) struct Generated {
 
 pub(super) struct Printed {
     pub shape: Shape,
-    pub table: Option<Table>,
+    pub table: Option<LayerTable>,
     /// The function of the pass, and then that of its table.
     pub texts: Vec<String>,
 }
@@ -62,7 +62,8 @@ impl Generated {
         let ordering = choices.ordering.unwrap_or(true);
         let (grid, is_step) = (program.grid(), definition.role == Role::Step);
         let print = |(pass, shape): (&Pass, Shape)| {
-            let (table, hoisted) = Table::hoist(pass, grid, layout, device.compute_units).filter(|_| is_step).unzip();
+            let (table, hoisted) =
+                LayerTable::hoist(pass, grid, layout, device.compute_units).filter(|_| is_step).unzip();
             let pass = hoisted.as_ref().unwrap_or(pass);
             let writer = Writer {
                 grid,
@@ -76,7 +77,10 @@ impl Generated {
                 spare_layers: 0,
             }
             .with_spare_layers();
-            let texts = [writer.function(math)].into_iter().chain(table.as_ref().map(Table::function)).collect();
+            let texts = [writer.function(math)]
+                .into_iter()
+                .chain(table.as_ref().map(|table| table.function(definition)))
+                .collect();
             Printed { shape, table, texts }
         };
         let passes = plan.passes.iter().zip(shapes).map(print).collect();

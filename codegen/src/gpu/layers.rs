@@ -3,8 +3,10 @@
 //! A CPU computes them outside its inner loops. A GPU thread has no such loop, and no registers to hold them in.
 
 use sim_core::expr::{Op, Rewriter, post_order};
+use sim_core::program::KernelDefinition;
 use sim_core::{Expr, Grid, Layout, Math};
 
+use super::source::table_parameters;
 use crate::order::{Aim, arrange, frontier};
 use crate::plan::Pass;
 use crate::print::{Printer, emit, global_index};
@@ -16,7 +18,7 @@ const LEAST_LAYER_CELLS: usize = 32;
 /// With fewer cells for each compute unit, the extra launch costs more than it saves.
 const LEAST_UNIT_CELLS: usize = 1024;
 
-pub(super) struct Table {
+pub(super) struct LayerTable {
     /// The grid's last axis, or y on a line, which then has one layer.
     axis: usize,
     halo: usize,
@@ -24,7 +26,7 @@ pub(super) struct Table {
     values: Vec<Expr>,
 }
 
-impl Table {
+impl LayerTable {
     /// The table of a pass and the pass that reads it, if that pays.
     pub fn hoist(pass: &Pass, grid: &Grid, layout: &Layout, compute_units: usize) -> Option<(Self, Pass)> {
         let (axis, cells) = (grid.dimensions().max(2) - 1, layout.interior());
@@ -71,9 +73,10 @@ impl Table {
     }
 
     /// The kernel that fills it, from its parameter list on. It takes one thread for each layer.
-    pub fn function(&self) -> String {
-        let (mut out, name) = (Printer::new(false, Math::Exact), ["x", "y", "z"][self.axis]);
-        emit!(out, "(GLOBAL real_pair *RESTRICT table, GLOBAL const u64 *RESTRICT words, i32 row_start) {{");
+    pub fn function(&self, kernel: &KernelDefinition) -> String {
+        let mut out = Printer::new(false, Math::Exact, &kernel.footprint.tables);
+        let (name, tables) = (["x", "y", "z"][self.axis], table_parameters(kernel));
+        emit!(out, "({tables}GLOBAL real_pair *RESTRICT table, GLOBAL const u64 *RESTRICT words, i32 row_start) {{");
         emit!(out, "GLOBAL const u64 *const row = words + row_start;");
         emit!(out, "const i32 {name} = (i32)(BLOCK_X * BLOCK_SIZE_X + THREAD_X) - {};", self.halo);
         emit!(out, "if ({name} >= {}) return;", self.layers - self.halo);

@@ -3,11 +3,11 @@
 mod compile;
 mod executor;
 mod generate;
+mod layers;
 mod roofline;
 mod shape;
 mod source;
 mod storage;
-mod table;
 
 use std::sync::Arc;
 

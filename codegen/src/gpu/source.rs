@@ -8,8 +8,8 @@ use sim_core::expr::Op;
 use sim_core::program::KernelDefinition;
 use sim_core::{Expr, Grid, Layout, Math, Offset, along};
 
+use super::layers::LayerTable;
 use super::shape::Shape;
-use super::table::Table;
 use crate::order::{Aim, arrange};
 use crate::plan::{Part, Pass, Plan};
 use crate::prefetch::{Stream, outer_guard, streams};
@@ -24,13 +24,18 @@ const ROOMY_SHARED_BYTES: usize = 24 << 10;
 const AXES: [&str; 3] = ["x", "y", "z"];
 const CAPITALS: [&str; 3] = ["X", "Y", "Z"];
 
+/// The parameters with which each of a kernel's functions begins.
+pub(super) fn table_parameters(kernel: &KernelDefinition) -> String {
+    (0..kernel.footprint.tables.len()).map(|number| format!("GLOBAL const f64 *RESTRICT t{number}, ")).collect()
+}
+
 pub(super) struct Writer<'a> {
     pub grid: &'a Grid,
     pub layout: &'a Layout,
     pub kernel: &'a KernelDefinition,
     pub plan: &'a Plan,
     pub pass: &'a Pass,
-    pub table: Option<&'a Table>,
+    pub table: Option<&'a LayerTable>,
     pub shape: Shape,
     pub ordering: bool,
     pub spare_layers: usize,
@@ -53,7 +58,7 @@ impl Writer<'_> {
 
     /// The text from the parameter list on.
     pub fn function(&self, math: Math) -> String {
-        let mut out = Printer::new(false, math);
+        let mut out = Printer::new(false, math, &self.kernel.footprint.tables);
         let table = if self.table.is_some() { "GLOBAL const real_pair *RESTRICT table, " } else { "" };
         let written = self
             .kernel
@@ -65,7 +70,8 @@ impl Writer<'_> {
             .map(|(n, written)| format!("GLOBAL {}real *RESTRICT a{n}, ", if written { "" } else { "const " }));
         emit!(
             out,
-            "({}{table}GLOBAL const u64 *RESTRICT words, GLOBAL u64 *results, i32 row_start,",
+            "({}{}{table}GLOBAL const u64 *RESTRICT words, GLOBAL u64 *results, i32 row_start,",
+            table_parameters(self.kernel),
             arrays.collect::<String>()
         );
         emit!(out, "    i32 x0, i32 y0, i32 z0, i32 x1, i32 y1, i32 z1, i32 y_blocks_before, i32 z_blocks_before) {{");
@@ -312,7 +318,7 @@ impl Writer<'_> {
                 Some((number, part)) => self.tiled(number, part, part.slot(component), offset, reader),
                 None => self.element(self.arrays() - 1, self.plan.scratch_component(stage, component), offset),
             },
-            Op::Hoisted(slot) => Table::entry(slot),
+            Op::Hoisted(slot) => LayerTable::entry(slot),
             op => unreachable!("{op:?} is no leaf"),
         }
     }

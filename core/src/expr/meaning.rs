@@ -81,6 +81,7 @@ fn word(op: Op, a: u64, b: u64) -> u64 {
         Op::Less => u64::from(a < b),
         Op::LessEqual => u64::from(a <= b),
         Op::Equal => u64::from(a == b),
+        Op::LookUp { table, column } => table.word(a, column),
         _ => unreachable!("{op:?} is not defined on words"),
     }
 }

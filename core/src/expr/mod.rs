@@ -18,6 +18,7 @@ mod meaning;
 mod node;
 mod operators;
 mod simplify;
+mod table;
 mod trigonometry;
 mod walk;
 
@@ -30,6 +31,7 @@ pub use node::Type;
 #[doc(hidden)]
 pub use node::{Op, Variation};
 use simplify::record;
+pub use table::Table;
 #[doc(hidden)]
 pub use walk::{Rewriter, post_order};
 

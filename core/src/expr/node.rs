@@ -5,7 +5,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Expr, Param};
+use super::{Expr, Param, Table};
 use crate::{Field, Offset, Precision, Stage};
 
 /// The type of a node's value.
@@ -96,6 +96,11 @@ pub enum Op {
     Select,
     /// A select whose sides may be skipped. The results of one guard share a tag and a condition.
     When(u64),
+    /// An f64 in the row that a `U64` gives, or in row 0 if there is none. It varies only as that word does.
+    LookUp {
+        table: Table,
+        column: usize,
+    },
 }
 
 /// The set of things on which a value depends.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::stage::stages_read;
 use crate::expr::{Op, post_order};
 use crate::grid::add_offsets;
-use crate::{Expr, Field, Offset, Region, Stage};
+use crate::{Expr, Field, Offset, Region, Stage, Table};
 
 /// A bound on a set of offsets.
 #[doc(hidden)]
@@ -63,6 +63,8 @@ pub struct Footprint {
     /// In order of first use.
     pub fields: Vec<(Field, Reach)>,
     pub stages: FxHashMap<Stage, Reach>,
+    /// In order of first use.
+    pub tables: Vec<Table>,
 }
 
 impl Footprint {
@@ -83,6 +85,7 @@ impl Footprint {
                     let reach = from.shifted(offset);
                     self.stages.entry(stage).and_modify(|known| *known = known.union(reach)).or_insert(reach);
                 }
+                Op::LookUp { table, .. } if !self.tables.contains(&table) => self.tables.push(table),
                 _ => {}
             }
         }
