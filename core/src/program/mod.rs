@@ -3,6 +3,7 @@
 mod boundary;
 mod field;
 mod footprint;
+mod handles;
 mod kernel;
 mod reduction;
 mod stage;
@@ -43,6 +44,7 @@ pub enum Action {
     Set(Param, f64),
 }
 
+#[derive(Clone)]
 struct FieldDefinition {
     field: Field,
     name: String,
@@ -68,7 +70,7 @@ pub struct Program {
     kernels: Vec<KernelDefinition>,
     pub(crate) params: usize,
     pub(crate) fills: Vec<FillDefinition>,
-    pub(crate) reductions: Vec<ReductionDefinition>,
+    pub(crate) reductions: Vec<Vec<ReductionDefinition>>,
 }
 
 impl Program {
@@ -127,6 +129,7 @@ impl Program {
     pub(crate) fn counting(&self, masks: &[Expr]) -> Result<Self> {
         let mut builder = Self::builder(self.grid.clone(), self.precision);
         (builder.program.halo, builder.program.params) = (self.halo, self.params);
+        builder.program.fields = self.fields.clone();
         let ones = masks.iter().map(|mask| mask.select(Expr::u64(1), Expr::u64(0))).collect();
         let kernel = KernelDefinition::new("count", Role::Auxiliary, Vec::new(), ones);
         builder.add_kernel(KernelDefinition { folds: vec![Fold::Add; masks.len()], ..kernel });
@@ -174,7 +177,12 @@ impl ProgramBuilder {
     }
 
     /// Adds a field like another, with which it can be swapped.
+    ///
+    /// # Panics
+    ///
+    /// If the field belongs to another program.
     pub fn twin(&mut self, field: Field) -> Field {
+        assert!(self.program.has_field(field), "the field belongs to another program");
         let FieldDefinition { name, component_names, .. } = &self.program.fields[field.index];
         let twin = Field { index: self.program.fields.len(), ..field };
         self.program.fields.push(FieldDefinition {
@@ -204,8 +212,8 @@ impl ProgramBuilder {
 
     /// Adds reductions that are computed together.
     pub fn reduction(&mut self, name: &str, items: &[Reduce]) -> Reduction {
-        let definition = ReductionDefinition::new(self, name, items);
-        self.program.reductions.push(definition);
+        let groups = ReductionDefinition::groups(self, name, items);
+        self.program.reductions.push(groups);
         Reduction(self.program.reductions.len() - 1)
     }
 
@@ -217,7 +225,7 @@ impl ProgramBuilder {
     fn add_kernel(&mut self, definition: KernelDefinition) -> Kernel {
         if !matches!(definition.role, Role::Ghosts { .. }) {
             let width = definition.footprint.reach().width();
-            self.reserve_halo(from_fn(|axis| width[axis] + definition.margin[axis]));
+            self.reserve_halo(from_fn(|axis| width[axis].saturating_add(definition.margin[axis])));
         }
         self.program.kernels.push(definition);
         Kernel(self.program.kernels.len() - 1)
@@ -225,9 +233,15 @@ impl ProgramBuilder {
 
     /// Infers the halos and makes the kernels that fill them.
     ///
-    /// It fails if the halo exceeds [`Program::MAX_HALO`], or is thicker than a rank's part.
+    /// It fails if the halo exceeds [`Program::MAX_HALO`], or is thicker than a rank's part, and if a field or a
+    /// parameter belongs to another program.
+    ///
+    /// # Panics
+    ///
+    /// If a [`GhostRule`] reads beyond the halo, or reads its own field other than inward.
     pub fn finish(mut self) -> Result<Program> {
         self.check_halo()?;
+        self.boundaries.iter().try_for_each(|&(field, _)| self.program.check_field(field))?;
         let demands: Vec<_> = self.boundaries.iter().map(|&(field, _)| self.ghosts_read(field)).collect();
         for ((field, boundary), (width, corners)) in std::mem::take(&mut self.boundaries).into_iter().zip(demands) {
             let kernels = self.fill_kernels(field, &boundary, width, corners);
@@ -245,6 +259,7 @@ impl ProgramBuilder {
         let padded = Region::of_size(program.grid.part().size()).grown(program.halo);
         for (kernel, definition) in program.kernels() {
             // Generated code has no bounds checks, so this is what keeps it inside its arrays.
+            program.check_kernel(definition)?;
             let touched = definition.footprint.reach().around(program.region(kernel));
             assert!(padded.contains(&touched), "kernel `{}` reads beyond the halo", definition.name);
         }

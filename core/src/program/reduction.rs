@@ -40,7 +40,21 @@ pub(crate) struct ReductionDefinition {
 }
 
 impl ReductionDefinition {
-    pub(super) fn new(program: &mut ProgramBuilder, name: &str, items: &[Reduce]) -> Self {
+    /// Divides the items among kernels. The time to compile one grows much faster than the words that it folds.
+    pub(super) fn groups(program: &mut ProgramBuilder, name: &str, items: &[Reduce]) -> Vec<Self> {
+        const MOST_WORDS: usize = 48;
+        let words = |item: &Reduce| if matches!(item, Reduce::Sum(_)) { DIGITS } else { 1 };
+        let mut filled = items.first().map_or(0, words);
+        let fits = |_: &Reduce, next: &Reduce| {
+            let fits = filled + words(next) <= MOST_WORDS;
+            filled = words(next) + if fits { filled } else { 0 };
+            fits
+        };
+        let name = |group: usize| if group == 0 { name.into() } else { format!("{name}{}", group + 1) };
+        items.chunk_by(fits).enumerate().map(|(group, items)| Self::new(program, &name(group), items)).collect()
+    }
+
+    fn new(program: &mut ProgramBuilder, name: &str, items: &[Reduce]) -> Self {
         let values: Vec<_> =
             items.iter().map(|(Reduce::Sum(x) | Reduce::Min(x) | Reduce::Max(x))| x.cast(Type::F64)).collect();
         let (mut keys, mut digits, mut scales) = (Vec::new(), Vec::new(), Vec::new());

@@ -13,6 +13,7 @@ pub use fault::Fault;
 pub use probe::Probe;
 
 use crate::backend::{Fold, Storage};
+use crate::program::ReductionDefinition;
 use crate::{Action, Backend, Error, Grid, Halo, Kernel, Layout, Param, Program, Reduction, Region, Result, Schedule};
 use exchange::PendingFill;
 use queue::Queue;
@@ -85,8 +86,13 @@ impl Simulation {
         self.queue.params()[param.0]
     }
 
-    /// Queues actions in order.
+    /// Queues actions in order. It queues none if a handle belongs to another program.
+    ///
+    /// # Panics
+    ///
+    /// If fields that are not twins are swapped.
     pub fn run(&mut self, actions: &[Action]) -> Result<()> {
+        actions.iter().try_for_each(|&action| self.program.check_action(action))?;
         for &action in actions {
             match action {
                 Action::Launch(kernel) => self.launch(kernel)?,
@@ -110,8 +116,14 @@ impl Simulation {
     pub fn reduce_over(&mut self, reduction: Reduction, region: Region) -> Result<Vec<f64>> {
         self.complete_fills()?;
         let (program, part) = (self.program.clone(), self.grid().part());
-        let (definition, region) =
-            (&program.reductions[reduction.0], region.intersection(&part).relative_to(part.lower));
+        let (region, mut results) = (region.intersection(&part).relative_to(part.lower), Vec::new());
+        for group in &program.reductions[reduction.0] {
+            results.extend(self.reduce_group(group, region)?);
+        }
+        Ok(results)
+    }
+
+    fn reduce_group(&mut self, definition: &ReductionDefinition, region: Region) -> Result<Vec<f64>> {
         let keys = self.fold(definition.extremes, Fold::Max, region)?;
         let Some(sums) = definition.sums else { return Ok(definition.results(&keys, &[])) };
         for (param, scale) in definition.scales(&keys) {

@@ -76,6 +76,7 @@ impl Simulation {
         region: Region,
         count: usize,
     ) -> Result<(&mut dyn Storage, Range<usize>, Region)> {
+        self.program.check_field(field)?;
         let local = region.relative_to(self.grid().part().lower);
         if component >= field.components() || !self.layout.padded().contains(&local) || count != region.len() {
             return Err(Error::Invalid(format!(
