@@ -12,6 +12,11 @@ typedef real vreal VECTOR(real);
 typedef real unaligned_vreal VECTOR(real) __attribute__((aligned(sizeof(real))));
 
 #define EACH_LANE for (int lane = 0; lane < LANES; lane++)
+#if __GNUC__ < 9 && !defined(__clang__)
+/* Red Hat Enterprise Linux 8 has gcc 8, which lacks this built-in. */
+#define __builtin_convertvector(vector, T) \
+  ({ const __auto_type given = (vector); T converted; EACH_LANE converted[lane] = given[lane]; converted; })
+#endif
 #define LOAD(address) (*(const unaligned_vreal *)(address))
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
 #define STORE(address, value) (*(unaligned_vreal *)(address) = (value))
