@@ -30,6 +30,8 @@ pub fn compiled_backends() -> &'static [Arc<dyn Backend>] {
 
 /// Reports a skip where the test harness does not hide it. Under CI only what needs a real GPU may be skipped.
 pub fn skip(reason: &dyn std::fmt::Display, needs_gpu: bool) {
+    let must_have_gpu = std::env::var("SIM_TEST_REQUIRE_GPU").is_ok_and(|value| !["", "0"].contains(&value.as_str()));
+    assert!(!(needs_gpu && must_have_gpu), "SIM_TEST_REQUIRE_GPU is set, but {reason}");
     assert!(needs_gpu || !std::env::var("CI").is_ok_and(|value| value == "true"), "CI may not skip this: {reason}");
     _ = writeln!(std::io::stderr(), "skipped: {reason}");
 }
