@@ -2,7 +2,9 @@
 
 mod arrays;
 mod halos;
+mod in_range;
 mod large_grids;
+mod misuse;
 mod operations;
 mod random_graphs;
 mod reductions;

@@ -1,7 +1,7 @@
 //! Each operation, on every pair of awkward values.
 
 use sim_core::expr::Type;
-use sim_core::random::{philox, philox_in_kernel, uniform_in_kernel};
+use sim_core::random::{philox_in_kernel, uniform_in_kernel};
 use sim_core::{Action, Expr, Grid, Math, Precision, Program, Result, Schedule, Simulation, when};
 
 use crate::support::{PRECISIONS, assert_same_bits, compare_with_reference, compiled_backends, label, values};
@@ -112,31 +112,6 @@ fn arithmetic_is_ieee_754_with_subnormals_and_signed_zeros() -> Result<()> {
     }
     assert_same_bits(&on_every_backend(Precision::F64, operations)?, &in_rust!(f64), "reference in f64");
     assert_same_bits(&on_every_backend(Precision::F32, operations)?, &in_rust!(f32), "reference in f32");
-    Ok(())
-}
-
-#[test]
-fn reciprocals_and_roots_in_range_are_correctly_rounded() -> Result<()> {
-    const CELLS: usize = 1 << 18;
-    // Refining an estimate is hardest next to a power of two, and where the upper word is about to change.
-    let operand = |cell: usize| {
-        let [low, high, exponent, kind] = philox([cell as u32, 0, 0, 0], [7, 11]).map(u64::from);
-        let (fraction, step) = ((high << 32 | low) >> 12, (kind >> 8) % 9);
-        let near = [0, fraction >> 32 << 32, fraction, fraction][kind as usize % 4];
-        f64::from_bits(((1023 - 960 + exponent % 1950) << 52) + near + step - 4)
-    };
-    let mut program = Program::builder(Grid::with_unit_spacing(&[CELLS])?, Precision::F64);
-    let (input, output) = (program.field("input", ["a"]), program.field("output", ["recip", "negative", "root"]));
-    let a = input.get(0);
-    let results = [a.recip_in_range(), (-a).recip_in_range(), a.sqrt_in_range()];
-    let kernel = program.kernel("in_range").store(output, &results).add();
-    let found = compare_with_reference(program.finish()?, |simulation| {
-        simulation.paint(input, simulation.grid().whole(), |cell, values| values[0] = operand(cell[0] as usize))?;
-        simulation.run(&[Action::Launch(kernel)])?;
-        values(simulation, output)
-    })?;
-    let in_rust = [f64::recip, |a: f64| -1.0 / a, f64::sqrt].map(|of| (0..CELLS).map(operand).map(of).collect());
-    assert_same_bits(&found, &in_rust, "reference");
     Ok(())
 }
 

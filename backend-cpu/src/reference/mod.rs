@@ -1,5 +1,6 @@
 //! The backend that defines what a program means: it interprets the graph, and needs no compiler.
 
+mod range;
 mod tape;
 
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 use sim_core::backend::{Batch, Executor, Fold, Launch, PassReport, Storage};
-use sim_core::{Backend, Kernel, Layout, Program, Result, Schedule};
+use sim_core::{Backend, Error, Kernel, Layout, Program, Result, Schedule};
 
 use crate::memory::{HostStorage, ROW_ALIGNMENT, Shared};
 use tape::{Frame, RUN, Tape};
@@ -49,7 +50,7 @@ struct Interpreter {
 
 impl Interpreter {
     /// Runs one launch, and returns its folds.
-    fn launch(&mut self, launch: &Launch, words: &[u64], storages: &[Shared]) -> Vec<u64> {
+    fn launch(&mut self, launch: &Launch, words: &[u64], storages: &[Shared]) -> Result<Vec<u64>> {
         let (kernel, tape) = (self.program.kernel(launch.kernel), &self.tapes[launch.kernel.index()]);
         let fields: Vec<_> = launch.storages.iter().map(|&place| storages[place]).collect();
         let frame = Frame {
@@ -59,8 +60,8 @@ impl Interpreter {
             fields: &fields,
             row: &words[launch.row..],
         };
-        // The fault's key is one more maximum, after the kernel's own folds.
-        let folds: Vec<_> = kernel.folds.iter().copied().chain([Fold::Max]).collect();
+        // The fault's key and the check of ranges are two more maxima, after the kernel's own folds.
+        let folds: Vec<_> = kernel.folds.iter().copied().chain([Fold::Max; 2]).collect();
         let nothing = || vec![0; folds.len()];
         let cells = launch.region.len();
         let mut results = (0..cells.div_ceil(RUN))
@@ -83,8 +84,16 @@ impl Interpreter {
             .reduce(nothing, |a, b| {
                 folds.iter().zip(a.into_iter().zip(b)).map(|(fold, (a, b))| fold.apply(a, b)).collect()
             });
+        let is_out_of_range = results.pop() == Some(1);
         self.fault = self.fault.max(results.pop().unwrap_or(0));
-        results
+        // A run that has failed a check is told so, as on any backend.
+        if is_out_of_range && self.fault == 0 {
+            return Err(Error::Invalid(format!(
+                "kernel `{}` takes a reciprocal or a root of a number outside the range from 1e-290 to 1e300",
+                kernel.name
+            )));
+        }
+        Ok(results)
     }
 }
 
@@ -95,7 +104,7 @@ impl Executor for Interpreter {
 
     fn reduce(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<Vec<u64>> {
         let storages = Shared::all(storages, &self.layout)?;
-        Ok(batch.launches.iter().fold(Vec::new(), |_, launch| self.launch(launch, &batch.words, &storages)))
+        batch.launches.iter().try_fold(Vec::new(), |_, launch| self.launch(launch, &batch.words, &storages))
     }
 
     fn take_fault(&mut self) -> Result<u64> {

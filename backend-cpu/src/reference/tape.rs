@@ -8,6 +8,7 @@ use sim_core::expr::{Op, Type, apply, post_order};
 use sim_core::program::{Inliner, KernelDefinition};
 use sim_core::{Expr, Grid, Layout, Offset, Region};
 
+use super::range;
 use crate::memory::Shared;
 
 /// Cells in a run: enough to outweigh the dispatch, few enough that the registers stay in the cache.
@@ -89,7 +90,8 @@ impl Tape {
         2000 / (self.instructions.len() + 1) + 1
     }
 
-    /// Computes some consecutive cells of a region. `results` gathers the folds, and last the fault's complement.
+    /// Computes some consecutive cells of a region. `results` gathers the folds, the fault's complement, and whether a
+    /// stored value stems from an operand out of range.
     pub fn run(
         &self,
         frame: &Frame<'_>,
@@ -117,6 +119,7 @@ impl Tape {
                 frame.fields[frame.kernel.argument(store.field)],
                 distance(frame.layout, store.component, store.offset),
             );
+            results[words.len() + 1] |= u64::from(registers[value][..lanes].iter().any(|&bits| range::is_marked(bits)));
             for segment in &segments {
                 field.store((segment.index + distance) as usize, &registers[value][segment.lanes.clone()]);
             }
@@ -183,6 +186,7 @@ fn compute(op: Op, ty: Type, [a, b, c]: [&Register; 3], result: &mut Register) {
             match (op, ty) {
                 $((Op::$op, Type::F64) => lanes!(Op::$op, Type::F64), (Op::$op, Type::F32) => lanes!(Op::$op, Type::F32),)*
                 (Op::Select | Op::When(_), _) => lanes!(Op::Select, Type::Mask),
+                (Op::RecipInRange | Op::SqrtInRange, _) => *result = a.map(|bits| range::checked(op, bits)),
                 _ => lanes!(op, ty),
             }
         };

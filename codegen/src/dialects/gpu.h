@@ -6,22 +6,23 @@
 FUNCTION f64 recip_estimate_f64(f64 a) { f64 r; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(a)); return r; }
 FUNCTION f64 rsqrt_estimate_f64(f64 a) { f64 r; asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(a)); return r; }
 
-/* Markstein's method: a cubic step leaves an error below one unit, and a step on the exact residual rounds correctly.
-   The estimates get the lower word that they have in NVIDIA's own routines. With zero there, the reciprocal of the
-   number just below a power of two would round the wrong way. */
-FUNCTION f64 seeded(f64 estimate, f64 a, u32 offset) {
-  return from_bits_f64((to_bits_f64(estimate) >> 32 << 32) | (u32)((u32)(to_bits_f64(a) >> 32) + offset));
-}
+/* Newton's iteration. Each step doubles the digits, and the last, whose residual is exact, rounds correctly. The one
+   exception is a significand of all ones: its reciprocal lies just above a tie, and the step lands on the tie. */
 FUNCTION f64 recip_in_range_f64(f64 a) {
-  const f64 rough = seeded(recip_estimate_f64(a), a, 0x00300402u), e = fma(-a, rough, 1.0);
-  const f64 r = fma(rough, fma(e, e, e), rough);
-  return fma(r, fma(-a, r, 1.0), r);
+  f64 r = recip_estimate_f64(a);
+  r = fma(r, fma(-a, r, 1.0), r);
+  r = fma(r, fma(-a, r, 1.0), r);
+  r = fma(r, fma(-a, r, 1.0), r);
+  const u64 significand = ((u64)1 << 52) - 1;
+  return from_bits_f64(to_bits_f64(r) | (u64)((to_bits_f64(a) & significand) == significand));
 }
+/* The coupled form: g tends to the root, and h to half its reciprocal. */
 FUNCTION f64 sqrt_in_range_f64(f64 a) {
-  const f64 rough = seeded(rsqrt_estimate_f64(a), a, 0xfcb00000u), e = fma(a, -(rough * rough), 1.0);
-  const f64 r = fma(fma(e, 0.375, 0.5), rough * e, rough), root = a * r;
-  const f64 half_r = from_bits_f64(to_bits_f64(r) - ((u64)1 << 52));
-  return fma(fma(-root, root, a), half_r, root);
+  const f64 y = rsqrt_estimate_f64(a);
+  f64 g = a * y, h = 0.5 * y, e = fma(-g, h, 0.5);
+  g = fma(g, e, g), h = fma(h, e, h), e = fma(-g, h, 0.5);
+  g = fma(g, e, g), h = fma(h, e, h);
+  return fma(fma(-g, g, a), h, g);
 }
 #else
 #define PREFETCH(address) prefetch(address, 1)

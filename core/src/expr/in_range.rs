@@ -8,10 +8,14 @@ use super::{Expr, Op, Type};
 impl Expr {
     /// Adding this brings zero into the range of [`Expr::sqrt_in_range`].
     pub const LEAST_IN_RANGE: f64 = 1e-290;
+    /// The other end of that range.
+    #[doc(hidden)]
+    pub const MOST_IN_RANGE: f64 = 1e300;
 
     /// `1 / self`, correctly rounded, for sizes from 1e-290 to 1e300, and quicker on a GPU.
     ///
-    /// NaN gives NaN. What any other value outside that range gives, zero included, depends on the backend.
+    /// NaN gives NaN. What any other value outside that range gives, zero included, depends on the backend, and
+    /// `reference` fails if the result is used.
     pub fn recip_in_range(self) -> Self {
         if self.ty() == Type::F64 { self.unary(Op::RecipInRange, Type::is_float) } else { 1.0 / self }
     }
@@ -19,7 +23,7 @@ impl Expr {
     /// The square root, correctly rounded, for numbers from 1e-290 to 1e300, and quicker on a GPU.
     ///
     /// NaN and negative numbers give NaN. What any other value outside that range gives, zero included, depends on the
-    /// backend.
+    /// backend, and `reference` fails if the result is used.
     pub fn sqrt_in_range(self) -> Self {
         self.unary(if self.ty() == Type::F64 { Op::SqrtInRange } else { Op::Sqrt }, Type::is_float)
     }
