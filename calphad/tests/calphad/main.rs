@@ -1,0 +1,4 @@
+//! The crate against reference data, closed forms and damaged files.
+
+mod reference;
+mod support;
