@@ -211,8 +211,8 @@ pub(crate) fn names(variants: &[Variant]) -> Vec<&'static str> {
 
 /// The variant that `name` spells, in any letter case and with `-` or a space for `_`.
 pub(crate) fn find_variant<'a>(variants: &'a [Variant], name: &str) -> Option<&'a Variant> {
-    let name = name.trim().replace(['-', ' '], "_");
-    variants.iter().find(|variant| variant.name.eq_ignore_ascii_case(&name))
+    let plain = |name: &str| name.trim().replace(['-', ' '], "_").to_ascii_lowercase();
+    variants.iter().find(|variant| plain(variant.name) == plain(name))
 }
 
 /// The schema that applies to `value`, with alternatives decided: a tagged table becomes its variant's table.
