@@ -8,6 +8,8 @@ use crate::system::{Isotherm, System};
 const NARROWEST_GAP: f64 = 0.015;
 /// How far a phase may lie below a tie line, in J/mol.
 const TOLERANCE: f64 = 1e-6;
+/// Nearer than this to a pure element, the hull only shows which phase was sampled closest to it.
+const EDGE: f64 = 1e-6;
 const MAX_ROUNDS: usize = 60;
 
 /// Two phases of a binary in equilibrium.
@@ -48,9 +50,19 @@ impl System {
 fn tie_lines(isotherm: &Isotherm) -> Vec<TieLine> {
     let mut points = Vec::new();
     for (phase, surface) in isotherm.surfaces.iter().enumerate() {
-        points.extend(surface.samples().map(|(_, c, gibbs)| Point { phase, c: c[0], gibbs, confirmed_to: None }));
+        points.extend(
+            surface.samples().filter(|(y, ..)| surface.phase.as_disordered(y).is_none()).map(|(_, c, gibbs)| Point {
+                phase,
+                c: c[0],
+                gibbs,
+                confirmed_to: None,
+            }),
+        );
     }
-    let spans_gap = |left: &Point, right: &Point| left.phase != right.phase || right.c - left.c > NARROWEST_GAP;
+    let spans_gap = |left: &Point, right: &Point| {
+        let inside = right.c > EDGE && left.c < 1.0 - EDGE;
+        inside && (left.phase != right.phase || right.c - left.c > NARROWEST_GAP)
+    };
     let mut hull = lower_hull(points);
     for _ in 0..MAX_ROUNDS {
         let mut lower = Vec::new();

@@ -31,6 +31,7 @@ pub use diagram::TieLine;
 pub use equilibrium::{Equilibrium, PhaseAmount};
 pub use error::{Error, ErrorKind, Result};
 pub use freezing::{Freezing, Front, Liquidus, PhaseRow, Row, ScheilPoint, Table};
+pub use matrix::common_modes;
 pub use system::System;
 pub use tdb::{Database, Element, PhaseSummary};
 

@@ -166,6 +166,14 @@ impl Matrix {
     }
 }
 
+/// In the basis where `unit` = L Lᵀ is the identity and the symmetric `other` is diagonal: each eigenvalue, with the
+/// component of L⁻¹ `vector`. None unless `unit` is positive definite.
+pub fn common_modes(unit: &[Vec<f64>], other: &[Vec<f64>], vector: &[f64]) -> Option<Vec<(f64, f64)>> {
+    let unit = Matrix::from_rows(unit).cholesky()?;
+    let (values, vectors) = unit.relative_eigen(&Matrix::from_rows(other));
+    Some(values.into_iter().zip(vectors.times(&unit.whitened(vector))).collect())
+}
+
 /// A positive definite matrix A, as L Lᵀ.
 #[derive(Clone, Debug)]
 pub struct Cholesky {
@@ -197,13 +205,18 @@ impl Cholesky {
         Matrix::from_fn(c.rows, c.rows, |i, j| dot(&rows[i], &rows[j]))
     }
 
-    /// `other` with its eigenvalues relative to A raised to at least `floor`.
-    pub fn floored(&self, other: &Matrix, floor: f64) -> Matrix {
+    /// The eigenvalues and eigenvectors of L⁻¹ `other` L⁻ᵀ.
+    fn relative_eigen(&self, other: &Matrix) -> (Vec<f64>, Matrix) {
         let n = other.rows;
         let half: Vec<_> = (0..n).map(|i| self.whitened(other.row(i))).collect();
         let half = Matrix::from_rows(&half).transposed();
         let relative: Vec<_> = (0..n).map(|i| self.whitened(half.row(i))).collect();
-        let (values, vectors) = Matrix::from_rows(&relative).eigen();
+        Matrix::from_rows(&relative).eigen()
+    }
+
+    /// `other` with its eigenvalues relative to A raised to at least `floor`.
+    pub fn floored(&self, other: &Matrix, floor: f64) -> Matrix {
+        let (n, (values, vectors)) = (other.rows, self.relative_eigen(other));
         let mut raised = other.clone();
         for (k, value) in values.into_iter().enumerate().filter(|&(_, value)| value < floor) {
             let direction = self.lower.times(vectors.row(k));

@@ -47,7 +47,8 @@ impl System {
                 description.and_then(|found| Phase::new(&found, &names, &mut parameters, &mut selection.warnings));
             phase.map_err(|fault| database.refusal(index, name, fault))
         };
-        let phases = phases.iter().enumerate().map(build).collect::<Result<_>>()?;
+        let mut phases = phases.iter().enumerate().map(build).collect::<Result<Vec<_>>>()?;
+        Phase::link_disordered_parts(&mut phases);
         let formulas: Vec<_> = parameters.iter().filter_map(|p| Some((p.line, p.ranges.as_ref().ok()?))).collect();
         let program = database.functions.program(&formulas, &mut selection.warnings);
         Ok(Self(Arc::new(Shared {
@@ -130,7 +131,11 @@ impl System {
         } else if shares.len() != self.solutes() {
             format!("a composition needs {} numbers, not {}", self.solutes(), shares.len())
         } else if let Some(k) = shares.iter().position(|&share| share.is_nan() || share < least) {
-            format!("{} is {}{unit}, but must be at least {least:e}: leave out what is absent", names[k + 1], shares[k])
+            format!(
+                "{} is {:?}{unit}, but must be at least {least:e}: leave out what is absent",
+                names[k + 1],
+                shares[k]
+            )
         } else if sum > whole - least {
             format!("the solutes add up to {}{unit}, which leaves no {}", sum as f32, names[0])
         } else {

@@ -17,7 +17,7 @@ use samples::Sample;
 
 use crate::R;
 use crate::error::Fault;
-use crate::matrix::{Matrix, add_scaled, dot};
+use crate::matrix::{Matrix, add_scaled, distance, dot};
 use crate::tdb::{Description, Parameter, Sloped, Species};
 
 /// The most site fractions of one phase.
@@ -47,6 +47,9 @@ struct Disordered {
     average: Matrix,
     /// Its site fractions are the averaged ones from this index on.
     first: usize,
+    name: String,
+    /// Its index, if it competes as a phase of its own.
+    rival: Option<usize>,
 }
 
 impl Phase {
@@ -84,7 +87,14 @@ impl Phase {
                 false => f64::from(i == j),
             });
             let lattice = Lattice::new(part, parameters);
-            Disordered { lattice, weight: sites / part.sites[0], average, first: (ordering - 1) * width }
+            Disordered {
+                lattice,
+                weight: sites / part.sites[0],
+                average,
+                first: (ordering - 1) * width,
+                name: part.name.to_owned(),
+                rival: None,
+            }
         });
         let mut phase = Self {
             name: own.name.to_owned(),
@@ -98,6 +108,25 @@ impl Phase {
         };
         phase.samples = samples::samples(&phase);
         Ok(phase)
+    }
+
+    /// Leaves the disordered states of each ordered phase to its disordered part, if that is among `phases`.
+    pub fn link_disordered_parts(phases: &mut [Self]) {
+        for index in 0..phases.len() {
+            let Some(part) = &phases[index].disordered else { continue };
+            let same = |other: &Self| {
+                other.name == part.name && other.constituents == phases[index].constituents[part.first..]
+            };
+            let rival = phases.iter().position(same);
+            phases[index].disordered.iter_mut().for_each(|part| part.rival = rival);
+        }
+    }
+
+    /// If another phase of the system has this very state, its index and its site fractions.
+    pub fn as_disordered(&self, y: &[f64]) -> Option<(usize, Vec<f64>)> {
+        let part = self.disordered.as_ref()?;
+        let (rival, mean) = (part.rival?, part.average.times(y));
+        (distance(y, &mean) < 1e-5).then(|| (rival, mean[part.first..].to_vec()))
     }
 
     pub fn composition(&self, y: &[f64]) -> Vec<f64> {

@@ -47,7 +47,7 @@ pub fn equilibrate(isotherm: &Isotherm, c: &[f64]) -> Result<Mixture> {
         if used().all(|(point, _)| point.origin.is_some()) {
             let member = |(point, &amount): (&Point, &f64)| {
                 let (phase, y) = point.origin.as_ref()?;
-                Some(Member { phase: *phase, amount, state: isotherm.surfaces[*phase].minimum(y, &mu)? })
+                isotherm.member(*phase, y, amount, &mu)
             };
             let members = used().filter_map(member).collect();
             if let Some(mixture) = isotherm.settle(c, Mixture { mu, members }) {

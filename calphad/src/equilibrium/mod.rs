@@ -97,8 +97,21 @@ impl Isotherm<'_> {
     /// The minima of all phases, with no amount.
     pub fn minima(&self, mu: &[f64]) -> impl Iterator<Item = Member> {
         self.surfaces.iter().enumerate().flat_map(move |(phase, surface)| {
-            surface.minima(mu).into_iter().map(move |state| Member { phase, amount: 0.0, state })
+            surface
+                .minima(mu)
+                .into_iter()
+                .filter(|state| surface.phase.as_disordered(&state.y).is_none())
+                .map(move |state| Member { phase, amount: 0.0, state })
         })
+    }
+
+    /// The minimum downhill from `y`. An ordered phase may lose its order on the way, and become another.
+    fn member(&self, phase: usize, y: &[f64], amount: f64, mu: &[f64]) -> Option<Member> {
+        let state = self.surfaces[phase].minimum(y, mu)?;
+        match self.surfaces[phase].phase.as_disordered(&state.y) {
+            Some((phase, y)) => self.member(phase, &y, amount, mu),
+            None => Some(Member { phase, amount, state }),
+        }
     }
 
     /// Drops and adds phases until all have an amount and none is more stable. None if that does not come to rest.

@@ -34,8 +34,7 @@ impl Isotherm<'_> {
     fn relax(&self, mixture: &mut Mixture) -> Option<()> {
         let mut relaxed: Vec<Member> = Vec::with_capacity(mixture.members.len());
         for member in &mixture.members {
-            let member =
-                Member { state: self.surfaces[member.phase].minimum(&member.state.y, &mixture.mu)?, ..*member };
+            let member = self.member(member.phase, &member.state.y, member.amount, &mixture.mu)?;
             match relaxed.iter_mut().find(|other| other.coincides(&member)) {
                 Some(other) => other.amount += member.amount,
                 None => relaxed.push(member),

@@ -2,7 +2,7 @@
 
 use super::Freezing;
 use super::row::driving_force;
-use super::table::LEAST_ENTROPY;
+
 use crate::equilibrium::Mixture;
 use crate::error::Result;
 
@@ -25,15 +25,15 @@ impl Freezing {
         for temperature in temperatures.filter(|&t| t <= highest) {
             let (isotherm, row) = (self.system.at(temperature)?, self.row(temperature)?);
             let mut compare = |phase: usize, c: &[f64], exact: f64| {
-                if let Some(force) = driving_force(&[(1.0, &row)], self.melt, phase, c) {
-                    largest = largest.max((force - exact).abs() / row.phases[phase].entropy.abs().max(LEAST_ENTROPY));
+                if let Some(force) = driving_force(&row, self.melt, phase, c) {
+                    largest = largest.max(row.phases[phase].in_kelvin(force - exact));
                 }
             };
             let forming = |phase: &usize| {
                 let stretch = self.stretches[*phase].as_ref().filter(|stretch| stretch.forms);
                 stretch.is_some_and(|stretch| (stretch.span()[0]..=stretch.span()[1]).contains(&temperature))
             };
-            let c = self.path.composition(&self.system, temperature + UNDERCOOLING)?;
+            let c = self.tangent_melt(temperature + UNDERCOOLING)?;
             if let Some(melt) = isotherm.melt(self.melt, &c) {
                 for phase in (0..row.phases.len()).filter(forming) {
                     if let Some(solid) = self.solid_state(&isotherm, phase, &melt.mu) {

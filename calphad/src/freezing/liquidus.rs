@@ -1,5 +1,7 @@
 //! The temperature at which a cooling melt first meets a stable solid.
 
+use std::collections::BTreeSet;
+
 use super::melt::Beside;
 use crate::equilibrium::{Member, Mixture, STABILITY_MARGIN};
 use crate::error::{ErrorKind, Result};
@@ -89,7 +91,7 @@ impl System {
     /// A temperature just below the liquidus with the melt's fate there, and one just above.
     fn bracket(&self, melt: usize, nominal: &[f64]) -> Result<(f64, Fate, f64)> {
         let scan = std::iter::successors(Some(COLDEST), |t| Some(t * RATIO)).take_while(|&t| t < HOTTEST * RATIO);
-        let (mut below, mut widest, mut ever_stable, mut ever_solid) = (None, None, false, false);
+        let (mut below, mut widest, mut ever_stable, mut solids) = (None, None, false, BTreeSet::new());
         let mut widest_ratio = 1.0;
         for temperature in scan {
             match self.fate(melt, nominal, temperature)? {
@@ -101,17 +103,22 @@ impl System {
                         break;
                     }
                 }
-                other => (below, ever_solid) = (Some(temperature), ever_solid || matches!(other, Fate::Freezes(_))),
+                Fate::Unmixes => below = Some(temperature),
+                Fate::Freezes(mixture) => {
+                    below = Some(temperature);
+                    solids.insert(self.phases()[mixture.members[1].phase].name.as_str());
+                }
             }
         }
         let cold = widest.ok_or_else(|| {
-            let what = match (ever_stable, ever_solid) {
-                (true, false) => "forms none of the other phases",
-                (true, true) => "does not freeze on cooling: is it the melt? It forms no other phase on the way down",
-                (false, true) => "is never the most stable phase",
-                (false, false) => "does not exist as one phase",
+            let (range, solids) = (format!("between {COLDEST} and {HOTTEST} K"), Vec::from_iter(solids).join(" or "));
+            let what = match (ever_stable, solids.is_empty()) {
+                (true, true) => format!("forms none of the other phases {range}"),
+                (true, false) => format!("turns into {solids} on heating, not on cooling: is it the melt?"),
+                (false, false) => format!("is less stable than {solids} at every temperature {range}"),
+                (false, true) => format!("does not exist as one phase {range}"),
             };
-            self.no_liquidus(melt, nominal, &format!("{what} between {HOTTEST} and {COLDEST} K"))
+            self.no_liquidus(melt, nominal, &what)
         })?;
         Ok((cold, self.fate(melt, nominal, cold)?, cold * RATIO))
     }

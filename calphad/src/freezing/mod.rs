@@ -3,6 +3,7 @@
 mod fit;
 mod liquidus;
 mod melt;
+mod refinement;
 mod row;
 mod scheil;
 mod stretch;
@@ -11,20 +12,24 @@ mod table;
 use std::sync::OnceLock;
 
 pub use liquidus::Liquidus;
+use refinement::Refinement;
 use row::Solid;
 pub use row::{Front, PhaseRow, Row};
 pub use scheil::ScheilPoint;
 use scheil::{End, Path};
 use stretch::Stretch;
-use table::Refinement;
 pub use table::Table;
 
 use crate::error::{ErrorKind, Result};
 use crate::system::System;
 
+/// The share of the liquidus temperature down to which the path is followed in any case.
+const USUAL_END: f64 = 0.6;
+
 /// An alloy on its way from the melt to solids.
 ///
-/// The path is always followed to its end, so no row or table depends on the lowest temperature that is asked for.
+/// The path is always followed to its end, or to 0.6 of the liquidus. So no row or table depends on the lowest
+/// temperature that is asked for, unless that is lower still.
 #[derive(Clone, Debug)]
 pub struct Freezing {
     system: System,
@@ -33,12 +38,14 @@ pub struct Freezing {
     path: Path,
     /// The path down to the lowest temperature.
     reported: Vec<ScheilPoint>,
+    /// The least that the rows' melt holds of each solute.
+    traces: Vec<f64>,
     /// By phase; None for the melt.
     stretches: Vec<Option<Stretch>>,
     /// By phase, as it is held below and above its stretch.
     held: Vec<[OnceLock<Result<Solid>>; 2]>,
-    reach: OnceLock<[f64; 2]>,
-    refinement: OnceLock<Refinement>,
+
+    refinement: OnceLock<Result<Refinement>>,
 }
 
 impl Freezing {
@@ -50,18 +57,19 @@ impl Freezing {
         let (liquidus, mixture) = system.first_solid(melt, nominal)?;
         let start =
             ScheilPoint { temperature: liquidus.temperature, melt_fraction: 1.0, composition: nominal.to_vec() };
-        let path = Path::new(system, melt, start, mixture);
+        let path = Path::new(system, melt, start, mixture, lowest_temperature.min(USUAL_END * liquidus.temperature));
         let stretch = |phase| (phase != melt).then(|| Stretch::new(system, &path, phase)).transpose();
         let stretches = (0..system.phases().len()).map(stretch).collect::<Result<Vec<_>>>()?;
         let mut freezing = Self {
             system: system.clone(),
             melt,
             liquidus,
+            traces: path.traces(),
             path,
             reported: Vec::new(),
             held: vec![Default::default(); stretches.len()],
             stretches,
-            reach: OnceLock::new(),
+
             refinement: OnceLock::new(),
         };
         freezing.reported = freezing.path_down_to(lowest_temperature)?;

@@ -9,6 +9,8 @@ use crate::system::Isotherm;
 
 /// The least susceptibility of a solid, relative to the melt's. A stoichiometric phase has none of its own.
 const FLOOR: f64 = 0.02;
+/// In J/(mol K). The entropy of melting can pass through 0 for a metastable solid.
+const LEAST_ENTROPY: f64 = 1.0;
 
 /// All coefficients at one temperature, per mole of atoms.
 ///
@@ -16,7 +18,7 @@ const FLOOR: f64 = 0.02;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Row {
-    /// c*, the melt on the Scheil path.
+    /// c*, the melt on the Scheil path, except that a solute that the solids use up stays at a trace.
     pub melt_composition: Vec<f64>,
     /// s, the μ at which the melt has that composition.
     pub shift: Vec<f64>,
@@ -68,10 +70,10 @@ pub(super) struct Solid {
 }
 
 impl Freezing {
-    /// The coefficients at any temperature. They do not depend on the lowest temperature of the run.
+    /// The coefficients at any temperature.
     pub fn row(&self, temperature: f64) -> Result<Row> {
         let isotherm = self.system.at(temperature)?;
-        let c = self.path.composition(&self.system, temperature)?;
+        let c = self.tangent_melt(temperature)?;
         let beside = Beside::new(&isotherm, self.melt, &c)?;
         let melt = &beside.melt;
         let shift = melt.chi.solve(&difference(&c, self.nominal()));
@@ -102,6 +104,12 @@ impl Freezing {
         Ok(Row { melt_composition: c, shift, phases })
     }
 
+    /// c*, where the parabolas touch.
+    pub(super) fn tangent_melt(&self, temperature: f64) -> Result<Vec<f64>> {
+        let c = self.path.composition(&self.system, temperature)?;
+        Ok(c.iter().zip(&self.traces).map(|(c, trace)| c.max(*trace)).collect())
+    }
+
     fn melt_row(&self, c: &[f64], chi: &Matrix) -> PhaseRow {
         PhaseRow {
             composition: c.to_vec(),
@@ -117,7 +125,7 @@ impl Freezing {
 
     fn solid_at(&self, phase: usize, temperature: f64) -> Result<Solid> {
         let isotherm = self.system.at(temperature)?;
-        let beside = Beside::new(&isotherm, self.melt, &self.path.composition(&self.system, temperature)?)?;
+        let beside = Beside::new(&isotherm, self.melt, &self.tangent_melt(temperature)?)?;
         self.solid(&isotherm, &beside, phase)
     }
 
@@ -141,13 +149,45 @@ impl Freezing {
     }
 }
 
-/// ψ of `phase` less that of `melt`, beside a melt of composition `c`, for a weighted mean of rows.
-pub(super) fn driving_force(rows: &[(f64, &Row)], melt: usize, phase: usize, c: &[f64]) -> Option<f64> {
-    let mut chi = Matrix::zeros(c.len(), c.len());
-    for (weight, row) in rows {
-        chi.add_scaled(*weight, &Matrix::from_rows(&row.phases[melt].susceptibility));
+impl Row {
+    /// The row a `share` of the way to another.
+    pub(super) fn towards(&self, other: &Self, share: f64) -> Self {
+        let number = |a: f64, b: f64| a + share * (b - a);
+        let list = |a: &Vec<f64>, b: &Vec<f64>| a.iter().zip(b).map(|(&a, &b)| number(a, b)).collect::<Vec<_>>();
+        let matrix = |a: &[Vec<f64>], b: &[Vec<f64>]| a.iter().zip(b).map(|(a, b)| list(a, b)).collect();
+        let phase = |(a, b): (&PhaseRow, &PhaseRow)| PhaseRow {
+            composition: list(&a.composition, &b.composition),
+            offset: list(&a.offset, &b.offset),
+            susceptibility: matrix(&a.susceptibility, &b.susceptibility),
+            energy: number(a.energy, b.energy),
+            entropy: number(a.entropy, b.entropy),
+            held: a.held && b.held,
+            gap_energy: number(a.gap_energy, b.gap_energy),
+            front: Front {
+                jump: list(&a.front.jump, &b.front.jump),
+                melt_susceptibility: matrix(&a.front.melt_susceptibility, &b.front.melt_susceptibility),
+                entropy: number(a.front.entropy, b.front.entropy),
+            },
+        };
+        Self {
+            melt_composition: list(&self.melt_composition, &other.melt_composition),
+            shift: list(&self.shift, &other.shift),
+            phases: self.phases.iter().zip(&other.phases).map(phase).collect(),
+        }
     }
-    let mu = chi.cholesky()?.solve(&difference(c, &rows[0].1.phases[melt].offset));
-    let psi = |p: &PhaseRow| p.energy - dot(&p.offset, &mu) - 0.5 * Matrix::from_rows(&p.susceptibility).quadratic(&mu);
-    Some(rows.iter().map(|(weight, row)| weight * (psi(&row.phases[phase]) - psi(&row.phases[melt]))).sum())
+}
+
+impl PhaseRow {
+    /// How far an error in the driving force moves the solid's melting point.
+    pub(super) fn in_kelvin(&self, energy: f64) -> f64 {
+        energy.abs() / self.entropy.abs().max(LEAST_ENTROPY)
+    }
+}
+
+/// ψ of `phase` less that of `melt` by the parabolas of a row, beside a melt of composition `c`.
+pub(super) fn driving_force(row: &Row, melt: usize, phase: usize, c: &[f64]) -> Option<f64> {
+    let (melt, chi) = (&row.phases[melt], |p: &PhaseRow| Matrix::from_rows(&p.susceptibility));
+    let mu = chi(melt).cholesky()?.solve(&difference(c, &melt.offset));
+    let psi = |p: &PhaseRow| p.energy - dot(&p.offset, &mu) - 0.5 * chi(p).quadratic(&mu);
+    Some(psi(&row.phases[phase]) - psi(melt))
 }

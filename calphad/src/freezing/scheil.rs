@@ -11,7 +11,9 @@ const SHORTEST_STEP: f64 = 1.0 / 16384.0;
 /// The share of the melt that may freeze in a step.
 const MOST_FROZEN: f64 = 0.03;
 const LAST_MELT: f64 = 0.001;
-const MAX_STEPS: usize = 20_000;
+const MAX_STEPS: usize = 10_000;
+/// A mole fraction that moves a melting point by about 0.05 K.
+const TRACE: f64 = 5e-5;
 
 /// The melt at one temperature of the Scheil path.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,7 +32,7 @@ pub struct ScheilPoint {
 pub enum End {
     /// The rest of the melt freezes at once, to these solids.
     Invariant(Mixture),
-    /// Next to no melt is left, or it is colder than any database is meant for.
+    /// Next to no melt is left, or it is as cold as was asked for.
     Spent,
     SecondMelt,
     Failed(Error),
@@ -46,10 +48,10 @@ pub struct Path {
 }
 
 impl Path {
-    /// The whole path from `start`, where `mixture` is the melt and its first solid.
-    pub fn new(system: &System, melt: usize, start: ScheilPoint, mixture: Mixture) -> Self {
+    /// The path from `start`, where `mixture` is the melt and its first solid, to its end or just past `lowest`.
+    pub fn new(system: &System, melt: usize, start: ScheilPoint, mixture: Mixture, lowest: f64) -> Self {
         let mut path = Self { points: vec![start], mixtures: vec![mixture], end: End::Spent, melt };
-        path.end = path.follow(system).unwrap_or_else(End::Failed);
+        path.end = path.follow(system, lowest.max(COLDEST)).unwrap_or_else(End::Failed);
         path
     }
 
@@ -57,10 +59,10 @@ impl Path {
         &self.points[self.points.len() - 1]
     }
 
-    fn follow(&mut self, system: &System) -> Result<End> {
+    fn follow(&mut self, system: &System, lowest: f64) -> Result<End> {
         let liquidus = self.points[0].temperature;
         let (mut undercooling, mut step) = (0.0, 1.0);
-        while self.last().melt_fraction > LAST_MELT && self.last().temperature > COLDEST {
+        while self.last().melt_fraction > LAST_MELT && self.last().temperature > lowest {
             let (last, before) = (self.last(), &self.mixtures[self.mixtures.len() - 1]);
             let isotherm = system.at(liquidus - (undercooling + step))?;
             if self.points.len() > MAX_STEPS {
@@ -76,6 +78,7 @@ impl Path {
             };
             let point = match after.of_phase(self.melt).collect::<Vec<_>>()[..] {
                 [] => return Ok(End::Invariant(after)),
+                [melt] if melt.amount < 1e-9 => return Ok(End::Invariant(after)),
                 // At a monotectic the melt turns into the second one within a step.
                 [melt] if melt.amount > 0.5 || distance(&melt.state.c, &last.composition) < 0.02 => ScheilPoint {
                     temperature: isotherm.temperature,
@@ -120,6 +123,20 @@ impl Path {
         let share = libm::exp(-dot(&difference(&melt.state.c, start), &gap) / dot(&gap, &gap));
         // Near a congruent point the gap vanishes, and only the lever rule is left.
         if (share - melt.amount).abs() < 0.5 * frozen { share } else { melt.amount }
+    }
+
+    /// For each solute that the solids use up, the melt's share of it once no phase has more than a trace; else 0.
+    ///
+    /// Such a share goes on to fall by many decades, and parabolas that followed it would have no bounds.
+    pub fn traces(&self) -> Vec<f64> {
+        let trace = |k: usize| {
+            let nominal = self.points[0].composition[k];
+            let is_scarce = |mixture: &Mixture| mixture.members.iter().all(|member| member.state.c[k] < TRACE);
+            let points = self.points.iter().zip(&self.mixtures).rev();
+            let last = points.take_while(|(point, mixture)| point.composition[k] < 0.1 * nominal && is_scarce(mixture));
+            last.last().map_or(0.0, |(point, _)| point.composition[k])
+        };
+        (0..self.last().composition.len()).map(trace).collect()
     }
 
     /// The index of the first point that is no warmer than `temperature`, or of the last.

@@ -167,7 +167,8 @@ impl<'a> Selection<'a> {
                         amendments.push(amendment.as_ref().map_err(Fault::clone)?);
                     }
                 }
-                None if code == '%' => {}
+                // Unused codes are common. One that was meant for magnetism shows in the parameters.
+                None if code == '%' || structure.sites.len() < 2 => {}
                 None => self.warn(part.line, format!("type code `{code}` of {} is not defined", excerpt(part.name))),
             }
         }
@@ -224,7 +225,7 @@ impl<'a> Selection<'a> {
         }
         let (named, count) = (head.constituents.len(), part.sites.len());
         if named != count {
-            return Err(format!("the parameter names {named} sublattices, but the phase has {count}"));
+            return Ok(Some(format!("it names {named} sublattices, but the phase has {count}")));
         }
         for (index, (names, present)) in head.constituents.iter().zip(&part.constituents).enumerate() {
             if let Some(name) = names.iter().find(|&name| name != ANY && !present.contains_key(name.as_str())) {
