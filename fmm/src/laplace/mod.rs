@@ -86,8 +86,14 @@ pub fn sampled_error(particles: &Particles, charges: &[f64], potentials: &[f64],
     let targets: Vec<_> = rows.iter().map(|&row| particles.targets()[row]).collect();
     let sum = if particles.dimensions() == 2 { direct_sum::<Circular> } else { direct_sum::<Spherical> };
     let exact = sum(particles.sources(), charges, &targets);
-    let error = rows.iter().zip(&exact).map(|(&row, exact)| potentials[row] - exact).fold(0.0, f64::hypot);
-    if error == 0.0 { 0.0 } else { error / exact.into_iter().fold(0.0, f64::hypot) }
+    let error = norm(&rows.iter().zip(&exact).map(|(&row, exact)| potentials[row] - exact).collect::<Vec<_>>());
+    if error == 0.0 { 0.0 } else { error / norm(&exact) }
+}
+
+/// The l2 norm, without overflow. Calling `hypot` would make the binary need glibc 2.35.
+fn norm(values: &[f64]) -> f64 {
+    let scale = values.iter().fold(f64::MIN_POSITIVE, |scale, value| scale.max(value.abs()));
+    scale * values.iter().map(|value| (value / scale).powi(2)).sum::<f64>().sqrt()
 }
 
 fn direct_sum<S: Series>(sources: &[[f64; 3]], charges: &[f64], targets: &[[f64; 3]]) -> Vec<f64> {

@@ -7,14 +7,7 @@ use crate::error::ensure;
 
 /// Decodes UTF-8, or UTF-16 with a byte-order mark. Other encodings differ only in the headers' letters.
 pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
-    let wide = |units: &[u8], unit: fn([u8; 2]) -> u16| {
-        Cow::Owned(String::from_utf16_lossy(&units.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()))
-    };
-    let text = match bytes {
-        [0xff, 0xfe, units @ ..] => wide(units, u16::from_le_bytes),
-        [0xfe, 0xff, units @ ..] => wide(units, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
-    };
+    let text = encoding_rs::UTF_8.decode(bytes).0;
     ensure!(!text.contains('\0'), "this is neither text, nor HDF5, nor a .npy file");
     Ok(text)
 }
@@ -45,6 +38,11 @@ fn is_spreadsheet_error(text: &str) -> bool {
 /// Whether a cell stands where a number is missing, and so is no column's name.
 pub(super) fn is_missing(cell: &str) -> bool {
     is_spreadsheet_error(cell) || ["na", "n/a", "null", "none"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
+/// Whether a cell is only signs, such as the stars that Fortran prints for a number that overflows.
+pub(super) fn is_placeholder(cell: &str) -> bool {
+    !cell.is_empty() && !cell.contains(char::is_alphanumeric)
 }
 
 /// Reads a number with a decimal point or comma, Fortran's `D` exponent or a typographic minus.
@@ -122,6 +120,10 @@ impl Separator {
             cells.pop();
         }
         cells
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        ["semicolons", "commas", "bars", "tabs", "spaces"][self as usize]
     }
 
     fn matches(self, character: char) -> bool {

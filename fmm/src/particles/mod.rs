@@ -2,7 +2,6 @@
 
 mod dialect;
 mod generate;
-mod npy;
 mod table;
 mod text;
 

@@ -1,8 +1,11 @@
 //! Tables of numbers from files, and the choice of their columns.
 
 use std::fmt;
+use std::io::Cursor;
 
-use super::{Points, npy, text};
+use sim_formats::{Npy, unread_format};
+
+use super::{Points, text};
 use crate::Error;
 use crate::error::ensure;
 
@@ -40,20 +43,40 @@ impl Selection<'_> {
     pub(super) fn resolve(self, width: usize, headers: &[Vec<String>]) -> Result<Vec<usize>, String> {
         let named = |name: &str| find_name(name, headers);
         match self {
-            Self::Columns(columns) => columns.iter().map(|column| position(column, width, headers)).collect(),
+            Self::Columns(columns) => {
+                let positions: Vec<_> =
+                    columns.iter().map(|column| position(column, width, headers)).collect::<Result<_, _>>()?;
+                let named = || columns.iter().zip(&positions).filter(|(column, _)| matches!(column, Column::Name(_)));
+                match named().find(|one| named().any(|other| other.0 != one.0 && other.1 == one.1)) {
+                    Some((column, _)) => {
+                        Err(format!("no one header names {column} and the others; give their numbers"))
+                    }
+                    None => Ok(positions),
+                }
+            }
             Self::Value(_) if width == 1 => Ok(vec![0]),
             Self::Value(names) => match names.iter().find_map(|name| named(name).transpose()) {
                 Some(position) => Ok(vec![position?]),
                 None => Err(format!("there are {width} columns; say which one to take with `columns`")),
             },
-            Self::Coordinates => match (named("x")?, named("y")?) {
-                (Some(x), Some(y)) => Ok([x, y].into_iter().chain(named("z")?).collect()),
+            Self::Coordinates => match named_coordinates(headers)? {
+                Some(positions) => Ok(positions),
                 _ if matches!(width, 2 | 3) => Ok((0..width).collect()),
                 _ if width == 1 => Err("there is only one column, but a point has 2 or 3 coordinates".into()),
                 _ => Err(format!("there are {width} columns; say which hold the coordinates with `columns`")),
             },
         }
     }
+}
+
+/// The columns x, y and perhaps z of the nearest header that names the first two.
+pub(super) fn named_coordinates(headers: &[Vec<String>]) -> Result<Option<Vec<usize>>, String> {
+    for header in headers.chunks(1).rev() {
+        if let (Some(x), Some(y)) = (find_name("x", header)?, find_name("y", header)?) {
+            return Ok(Some([x, y].into_iter().chain(find_name("z", header)?).collect()));
+        }
+    }
+    Ok(None)
 }
 
 fn position(column: &Column, width: usize, headers: &[Vec<String>]) -> Result<usize, String> {
@@ -95,11 +118,46 @@ pub struct Table {
 impl Table {
     /// Reads the contents of a NumPy `.npy` file or of a text file, whichever they are.
     pub fn parse(bytes: &[u8], selection: Selection) -> Result<Self, Error> {
-        if bytes.starts_with(npy::MAGIC) {
-            let (shape, values) = npy::parse(bytes)?;
-            return Self::from_array(&shape, values, selection);
+        Self::parse_and_describe(bytes, selection).map(|(table, _)| table)
+    }
+
+    /// The same, and how a text file has been understood.
+    #[doc(hidden)]
+    pub fn parse_and_describe(bytes: &[u8], selection: Selection) -> Result<(Self, Option<String>), Error> {
+        if !bytes.starts_with(Npy::MAGIC) {
+            // The first column of a text may be called GRIB.
+            let unread = unread_format(bytes).filter(|_| bytes.iter().take(4096).any(|&byte| byte == 0));
+            unread.map_or(Ok(()), |problem| Err(Error::Invalid(problem)))?;
+            return text::parse(bytes, selection).map(|(table, description)| (table, Some(description)));
         }
-        text::parse(bytes, selection)
+        let mut array = Npy::open(Cursor::new(bytes)).map_err(Error::Invalid)?;
+        let shape = array.shape();
+        let mut values = array.read(0..count(&shape)).map_err(Error::Invalid)?;
+        if let (&[rows, width], true) = (&shape[..], array.is_column_major()) {
+            values = (0..values.len()).map(|index| values[index % width * rows + index / width]).collect();
+        }
+        Ok((Self::from_array(&shape, values, selection)?, None))
+    }
+
+    /// About the most memory that it takes to make points of the contents of a file, beside those.
+    #[doc(hidden)]
+    pub fn memory_needed(bytes: &[u8]) -> f64 {
+        match Npy::open(Cursor::new(bytes)) {
+            Ok(array) => Self::memory_for_array(&array.shape()),
+            Err(_) => {
+                let ends = |end| bytes.iter().filter(|&&byte| byte == end).count();
+                // A list that grows takes twice its size, and a text that is not UTF-8 is copied.
+                let copy = if str::from_utf8(bytes).is_ok() { 0 } else { 3 * bytes.len() };
+                (3 * 24 * ends(b'\n').max(ends(b'\r')) + copy) as f64
+            }
+        }
+    }
+
+    /// The same for an array: its values, the columns that are taken, and the points.
+    #[doc(hidden)]
+    pub fn memory_for_array(shape: &[usize]) -> f64 {
+        let (rows, values) = (shape.first().map_or(1.0, |&rows| rows as f64), count(shape) as f64);
+        8.0 * (values + values.max(3.0 * rows).min(3.0 * values))
     }
 
     /// Takes columns from an array of one or two axes, stored row after row.
@@ -133,4 +191,8 @@ impl Table {
     pub fn into_values(self) -> Vec<f64> {
         self.values
     }
+}
+
+fn count(shape: &[usize]) -> usize {
+    shape.iter().fold(1, |count, &size| count.saturating_mul(size))
 }

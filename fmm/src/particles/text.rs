@@ -4,46 +4,82 @@
 //! before the first line that resembles them is a title or a header. From that line on, nothing but comments and
 //! blank lines is passed over, so no particle is dropped without a word.
 
-use super::dialect::{self, Separator, is_missing, number, resembles_number};
+use super::dialect::{self, Separator, is_missing, is_placeholder, number, resembles_number};
+use super::table::named_coordinates;
 use super::{Selection, Table};
 use crate::Error;
 
 /// How many lines are looked at to learn what the rows are like.
 const SAMPLE_LINES: usize = 400;
 
-pub(super) fn parse(bytes: &[u8], selection: Selection) -> Result<Table, Error> {
+/// The table, and what was taken from the file in words.
+pub(super) fn parse(bytes: &[u8], selection: Selection) -> Result<(Table, String), Error> {
     let text = dialect::decode(bytes)?;
-    let content = dialect::lines(&text)
-        .filter(|(_, line)| dialect::comment(line).is_none() && !line.trim().is_empty())
-        .map(|(number, line)| (number, dialect::without_remark(line)));
+    let content = dialect::lines(&text).filter(|(_, line)| dialect::comment(line).is_none() && !line.trim().is_empty());
+    let bare = content.clone().map(|(_, line)| dialect::without_remark(line));
     let has_digit = |line: &&str| line.bytes().any(|byte| byte.is_ascii_digit());
-    let sample: Vec<_> = content.clone().map(|(_, line)| line).filter(has_digit).take(SAMPLE_LINES).collect();
-    let layout = Layout::detect(&sample, content.clone().next().map_or("", |(_, line)| line), selection);
+    let sample: Vec<_> = bare.clone().filter(has_digit).take(SAMPLE_LINES).collect();
+    let layout = Layout::detect(&sample, bare.clone().next().unwrap_or_default(), selection);
 
-    let rows = content.map(|(line, text)| (line, layout.separator.cells(text))).filter(|(_, cells)| !cells.is_empty());
-    let mut rows = rows.skip_while(|(_, cells)| !layout.resembles_row(cells)).peekable();
-    let announced = rows.next_if(|(_, cells)| layout.numeric.len() > 1 && announced_count(cells).is_some());
-    let mut rows = rows.skip_while(|(_, cells)| !layout.resembles_row(cells)).peekable();
-    let (first_line, first_cells) = rows.peek().ok_or(Error::Empty)?;
-    let at_first_line = |problem| Error::Line { line: *first_line, problem };
-    layout.check_first_row(first_cells, &sample).map_err(at_first_line)?;
-    let headers = layout.headers(&text, *first_line);
+    let rows = content.map(|(line, text)| (line, text, layout.cells(text))).filter(|(.., cells)| !cells.is_empty());
+    let mut rows = rows.skip_while(|(.., cells)| !layout.resembles_row(cells)).peekable();
+    let announced = rows.next_if(|(.., cells)| layout.numeric.len() > 1 && announced_count(cells).is_some());
+    let mut rows = rows.skip_while(|(.., cells)| !layout.resembles_row(cells)).peekable();
+    let (first_line, _, first_cells) = rows.peek().cloned().ok_or(Error::Empty)?;
+    let at_first_line = |problem| Error::Line { line: first_line, problem };
+    layout.check_first_row(&first_cells, &sample).map_err(at_first_line)?;
+    let headers = layout.headers(&text, first_line);
     let columns = selection.resolve(layout.numeric.len(), &headers).map_err(at_first_line)?;
 
     let mut reader = RowReader { layout: &layout, columns, marks: DecimalMarks::default(), values: Vec::new() };
     let mut count = 0;
-    for (line, cells) in rows {
+    for (line, text, cells) in rows {
         count += 1;
-        reader
-            .read(line, &cells)
+        (layout.check_tabs(text, &cells, headers.last()).and_then(|()| reader.read(line, &cells)))
             .map_err(|problem| Error::Line { line, problem: format!("{problem} (row {count})") })?;
     }
     reader.marks.check(layout.separator)?;
-    if let Some((line, cells)) = announced.filter(|(_, cells)| announced_count(cells) != Some(count)) {
+    if let Some((line, _, cells)) = announced.filter(|(.., cells)| announced_count(cells) != Some(count)) {
         let problem = format!("a lone {} is neither a row nor the number of rows, which is {count}", cells[0]);
         return Err(Error::Line { line, problem });
     }
-    Ok(Table { width: reader.columns.len(), values: reader.values })
+    let table = Table { width: reader.columns.len(), values: reader.values };
+    if matches!(selection, Selection::Coordinates) && named_coordinates(&headers) == Ok(None) {
+        check_row_numbers(&table, &headers).map_err(at_first_line)?;
+    }
+    let passed = dialect::lines(&text).filter(|(_, line)| !line.trim().is_empty()).count() - count;
+    let description = format!(
+        "columns {} of {}, separated by {}; {count} rows from line {first_line} on, the first {:?}; lines passed over: {passed}",
+        column_names(&reader.columns, &headers),
+        layout.numeric.len(),
+        layout.separator.name(),
+        &table.values[..table.width],
+    );
+    Ok((table, description))
+}
+
+/// The columns' numbers, and their names in the nearest header if that has them.
+fn column_names(columns: &[usize], headers: &[Vec<String>]) -> String {
+    let header = headers
+        .iter()
+        .rfind(|header| named_coordinates(std::slice::from_ref(header)).is_ok_and(|named| named.is_some()));
+    let name = |&column: &usize| match header.or(headers.last()).and_then(|header| header.get(column)) {
+        Some(name) if !name.is_empty() => format!("{} {:?}", column + 1, shortened(name)),
+        _ => (column + 1).to_string(),
+    };
+    columns.iter().map(name).collect::<Vec<_>>().join(", ")
+}
+
+/// pandas and R put the rows' numbers first, where they would pass for x.
+fn check_row_numbers(table: &Table, headers: &[Vec<String>]) -> Result<(), String> {
+    let Some(header) = headers.last() else { return Ok(()) };
+    let first_column = || table.values.iter().step_by(table.width);
+    let counts_from = |start: u32| first_column().zip(start..).all(|(&value, row)| value == f64::from(row));
+    let counts = first_column().len() > 2 && (counts_from(0) || counts_from(1));
+    if counts || (header[0].is_empty() && first_column().all(|value| value.fract() == 0.0 && *value >= 0.0)) {
+        return Err("the first column seems to number the rows; say which hold the coordinates with `columns`".into());
+    }
+    Ok(())
 }
 
 /// Many formats, such as XYZ, begin with the number of rows.
@@ -81,6 +117,34 @@ impl Layout {
         Self { separator, numeric }
     }
 
+    /// The cells of a line without its remark, unless the `#` is part of a label.
+    fn cells<'a>(&self, line: &'a str) -> Vec<&'a str> {
+        let cells = self.separator.cells(dialect::without_remark(line));
+        if cells.len() >= self.numeric.len() {
+            return cells;
+        }
+        let whole = self.separator.cells(line);
+        let has_numbers = whole.iter().zip(&self.numeric).all(|(cell, &numeric)| !numeric || number(cell).is_some());
+        if has_numbers && self.fits(&whole) { whole } else { cells }
+    }
+
+    /// Several tabs in a row may align the columns, or stand around an empty one.
+    fn check_tabs(&self, line: &str, cells: &[&str], header: Option<&Vec<String>>) -> Result<(), String> {
+        let pieces = || dialect::without_remark(line).trim_end().split('\t').map(|piece| piece.trim().is_empty());
+        if self.separator != Separator::Tabs || !pieces().any(|is_empty| is_empty) {
+            return Ok(());
+        }
+        let is_aligned = match header {
+            Some(header) => header.len() == cells.len(),
+            None => {
+                let filled: Vec<_> = pieces().enumerate().filter(|(_, is_empty)| !is_empty).map(|(at, _)| at).collect();
+                filled.windows(3).all(|at| at[1] - at[0] == at[2] - at[1]) && cells.len() == self.numeric.len()
+            }
+        };
+        let problem = "a column between tabs is empty, so the others may be shifted; fill it in or remove it";
+        if is_aligned { Ok(()) } else { Err(problem.into()) }
+    }
+
     /// Whether a line is a row, even a faulty one, and not a title or a header.
     fn resembles_row(&self, cells: &[&str]) -> bool {
         let is_value = |cell: &str| number(cell).is_some() || is_missing(cell);
@@ -90,6 +154,9 @@ impl Layout {
         let enough = if self.separator == Separator::Spaces { expected.div_ceil(2) } else { 1 };
         let is_filled = |cell: &&&str| !cell.is_empty();
         cells.iter().filter(is_filled).all(|cell| is_value(cell) || resembles_number(cell))
+            || (cells.iter().all(|cell| is_placeholder(cell) || resembles_number(cell))
+                && (cells.iter().any(|cell| is_value(cell))
+                    || (expected > 1 && cells.len() == expected && cells.iter().all(|cell| cell.starts_with('*')))))
             || (found >= enough.max(1) && self.fits(cells))
             || (found > 1 && found == expected)
     }
@@ -120,7 +187,7 @@ impl Layout {
             let mut names: Vec<_> = separator.cells(line).into_iter().map(String::from).collect();
             // R and pandas leave the column of row numbers unnamed.
             if names.len() + 1 == width && width > 2 && separator == self.separator {
-                names.insert(0, String::new());
+                names.insert(0, if line.starts_with('\t') { "" } else { "(row)" }.into());
             }
             let may_be_longer = separator == self.separator && separator != Separator::Spaces;
             (names.len() == width || (names.len() > width && may_be_longer)).then_some(names)

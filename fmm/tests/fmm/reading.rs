@@ -21,7 +21,7 @@ pub fn npy(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
 }
 
-pub const SPELLINGS: [&str; 23] = [
+pub const SPELLINGS: [&str; 26] = [
     "1.5,-2,3e-3\n4,5.25,-6\n7,8,1000.5\n",
     "1.5, -2, 0.003\r\n4, 5.25, -6\r\n\r\n7, 8, 1000.5",
     "1.5 -2 3e-3\r4 5.25 -6\r7 8 1000.5\r",
@@ -45,6 +45,10 @@ pub const SPELLINGS: [&str; 23] = [
     "x1,x2,x3\n1.5,-2,3e-3\n4,5.25,-6\n7,8,1000.5\n",
     "Cloud,,\nRun 7,,\n,,\n1.5,-2,3e-3\n4,5.25,-6\n7,8,1000.5\n,,\n",
     "x,y,z,note\n1.5,-2,3e-3,\n4,5.25,-6,moved\n7,8,1000.5,\n",
+    "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\nend_header\n\
+     1.5 -2 3e-3\n4 5.25 -6\n7 8 1000.5\n",
+    "name,x,y,z\nprobe #1,1.5,-2,3e-3\nb,4,5.25,-6\nprobe #3,7,8,1000.5\n",
+    "**********\n1.5\t\t-2\t\t3e-3\n4\t\t5.25\t\t-6\n7\t\t8\t\t1000.5\n",
 ];
 
 #[test]
@@ -113,7 +117,17 @@ fn faults_and_ambiguities_are_refused_with_their_line() {
         ("(1);(2)\n3;4\n5;6\n", "line 1: \"(1)\""),
         ("1\n2\n", "only one column"),
         ("1 2\n1e200 2\n", "row 2: the coordinate 1e200 is beyond"),
-        ("PK\x03\x04\0\0", "neither text"),
+        ("PK\x03\x04\0\0", "a zip archive"),
+        ("\x01\x02\0\0", "neither text"),
+        (",lon,lat\n0,0.1,0.2\n7,0.3,0.1\n", "the first column seems to number the rows"),
+        ("\tlon\tlat\n0\t0.1\t0.2\n1\t0.3\t0.1\n", "seems to number"),
+        ("id,lon,lat\n1,0.1,0.2\n2,0.3,0.1\n3,0.2,0.4\n", "seems to number"),
+        ("label\tx\ty\tz\tq\n\t1\t2\t3\t9\n\t4\t5\t6\t9\n", "line 2: a column between tabs is empty"),
+        ("x\ty\tz\tq\n1\t\t3\t9\n4\t\t6\t9\n", "line 2: a column between tabs is empty"),
+        ("1\t\t3\t9\n4\t\t6\t9\n", "line 1: a column between tabs is empty"),
+        ("******** ******** 3.0\n4 5 6\n7 8 9\n", "line 1: \"********\""),
+        ("**************** 3.0\n4 5 6\n7 8 9\n", "line 1: the other rows have 3"),
+        ("*** *** ***\n4 5 6\n7 8 9\n", "line 1: \"***\""),
     ];
     for (text, expected) in cases {
         let message = refusal(text, Selection::Coordinates);
