@@ -1,5 +1,6 @@
 //! A scenario file with its overrides.
 
+use std::collections::HashMap;
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -7,8 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::error::nearest;
 use crate::language::{Definitions, Scope, Vocabulary};
 use crate::place::Origin;
-use crate::{All, Difference, Error, Formula, Mistakes, Place, Read, Result, Schema, Value};
-use crate::{overrides, resolve, unknown_keys};
+use crate::{All, Difference, Error, Formula, IdleOverride, Input, Mistakes, Place, Read, Result, Schema, Value};
+use crate::{inputs, overrides, resolve, unknown_keys};
 
 /// Largest config file, in bytes.
 const MAX_FILE_BYTES: usize = 2 << 20;
@@ -22,6 +23,8 @@ pub struct Config {
     definitions: Arc<Definitions>,
     /// Remembers the constants evaluated so far, since many keys may use the same ones.
     constants: Mutex<Scope>,
+    /// The hashes of what keys stand for.
+    contents: Mutex<HashMap<String, u128>>,
 }
 
 impl Config {
@@ -47,7 +50,7 @@ impl Config {
         let folder = path.parent().map_or(PathBuf::new(), |folder| folder.canonicalize().unwrap_or(folder.into()));
         let definitions = Arc::new(Definitions::read(root.get("define")));
         let constants = Mutex::new(Scope::over(definitions.clone(), Vocabulary::default()));
-        Ok(Self { root, path, folder, definitions, constants })
+        Ok(Self { root, path, folder, definitions, constants, contents: Mutex::default() })
     }
 
     /// The absolute path of the file.
@@ -64,6 +67,12 @@ impl Config {
     pub fn check(&self, schema: &Schema) -> Result<()> {
         let keys = unknown_keys::check(&self.root, &Schema::merge([Definitions::schema(), schema.clone()]));
         (keys, self.definitions.check()).all().map(drop)
+    }
+
+    /// The overrides that can have no effect.
+    #[doc(hidden)]
+    pub fn idle_overrides(&self, schema: &Schema) -> Vec<IdleOverride> {
+        overrides::idle(&self.root, &resolve::usage(&self.root, schema, self))
     }
 
     /// The value of a dotted key such as `time.dt`.
@@ -95,17 +104,69 @@ impl Config {
     }
 
     /// The config as TOML that runs from any folder: overrides applied, defaults filled in, numeric keys evaluated
-    /// and paths absolute.
+    /// and paths absolute. Comments at its end give the hashes of the inputs that have been identified.
     pub fn resolved(&self, schema: &Schema) -> String {
-        resolve::document(&self.root, schema, self).to_string()
+        let (document, inputs) = resolve::document(&self.root, schema, self);
+        let comments: String = inputs.iter().filter_map(Input::comment).collect();
+        if comments.is_empty() { document.to_string() } else { format!("{document}\n{comments}") }
+    }
+
+    /// Records that the key at `place` stands for these bytes, as the name of a built-in data set does. An output then
+    /// identifies them, and is not resumed with others. A key that is a path stands for its file without this call.
+    pub fn identify(&self, place: &Place, content: &[u8]) {
+        self.set_content(place.key(), inputs::hash(content));
+    }
+
+    /// Identifies each file that a key names, unless that has been done. It reads them whole.
+    #[doc(hidden)]
+    pub fn identify_files(&self, schema: &Schema) {
+        for input in self.inputs(schema).into_iter().filter(|input| input.content.is_none()) {
+            if let Some(content) = input.path.as_deref().and_then(inputs::hash_file) {
+                self.set_content(&input.written, content);
+            }
+        }
+    }
+
+    /// Takes the inputs that are not identified to be what a resolved config states.
+    #[doc(hidden)]
+    pub fn identify_as_in(&self, resolved: &str, schema: &Schema) {
+        for input in self.inputs(schema).into_iter().filter(|input| input.content.is_none()) {
+            if let Some(content) = input.stated_in(resolved) {
+                self.set_content(&input.written, content);
+            }
+        }
+    }
+
+    /// The keys that stand for files, or that have been identified.
+    #[doc(hidden)]
+    pub fn inputs(&self, schema: &Schema) -> Vec<Input> {
+        resolve::document(&self.root, schema, self).1
     }
 
     /// The keys whose resolved values differ from those of `earlier`.
     ///
     /// A definition that only numeric keys use shows as a difference in those keys, not as one of its own.
+    /// Inputs that both configs identify are compared by their content, whatever their paths.
     pub fn differences(&self, earlier: &Self, schema: &Schema) -> Vec<Difference> {
         let [before, after] = [earlier, self].map(|config| resolve::essentials(&config.root, schema, config));
-        resolve::differences(&before, &after)
+        let mut differences = resolve::differences(&before, &after);
+        let now = self.inputs(schema);
+        let (known, text) = (earlier.inputs(schema), &earlier.root.place.source.text);
+        let as_it_was = |now: &Input| {
+            let known = known.iter().find(|known| known.key == now.key);
+            let content = known.and_then(|known| known.content).or_else(|| now.stated_in(text));
+            Input { path: known.and_then(|known| known.path.clone()), content, ..now.clone() }
+        };
+        inputs::compare(&now.iter().map(as_it_was).collect::<Vec<_>>(), &now, &mut differences);
+        differences
+    }
+
+    pub(crate) fn content_of(&self, key: &str) -> Option<u128> {
+        self.contents.lock().unwrap_or_else(PoisonError::into_inner).get(key).copied()
+    }
+
+    fn set_content(&self, key: &str, content: u128) {
+        self.contents.lock().unwrap_or_else(PoisonError::into_inner).insert(key.into(), content);
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -130,16 +191,11 @@ fn decode(bytes: &[u8], path: &Path) -> Result<String> {
     if bytes.len() > MAX_FILE_BYTES {
         return Err(refusal(&format!("is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)));
     }
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units).map_err(|_| refusal("is not valid UTF-16").help("save it as UTF-8"))
-    };
-    match bytes {
-        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
-        _ => std::str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
-            let line = bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1;
-            refusal(&format!("is not UTF-8 text, from line {line} on")).help("save it as UTF-8")
-        }),
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (text, encoding, true) => {
+            let line = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default().matches('\n').count() + 1;
+            Err(refusal(&format!("is not {} text, from line {line} on", encoding.name())).help("save it as UTF-8"))
+        }
     }
 }

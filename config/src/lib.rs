@@ -8,6 +8,7 @@ mod config;
 #[doc(hidden)]
 pub mod declare;
 mod error;
+mod inputs;
 mod json_schema;
 #[doc(hidden)]
 pub mod language;
@@ -23,8 +24,12 @@ mod value;
 pub use config::Config;
 pub use error::{All, Error, Mistakes, Result, listed};
 #[doc(hidden)]
+pub use inputs::Input;
+#[doc(hidden)]
 pub use json_schema::json_schema;
 pub use language::Formula;
+#[doc(hidden)]
+pub use overrides::IdleOverride;
 pub use place::{At, Place};
 pub use read::{Either, Entries, Name, NonNegative, Positive, Read};
 pub use resolve::Difference;

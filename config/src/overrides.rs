@@ -1,8 +1,9 @@
 //! `--set KEY=VALUE`.
 
 use crate::place::Origin;
+use crate::resolve::Usage;
 use crate::value::Data;
-use crate::{At, Place, Result, Value};
+use crate::{At, Error, Place, Result, Value};
 
 /// Most parts in the dotted key of one option.
 const MAX_KEY_PARTS: usize = 16;
@@ -73,4 +74,39 @@ fn descend<'a>(parent: &'a mut Value, part: &At<String>) -> Result<&'a mut Value
             .error(format!("`{parent_key}` is a single value, so it has no `{}`", part.value))
             .help(format!("set `{parent_key}` as a whole"))),
     }
+}
+
+/// An override that can have no effect, so that its run would read as "this does not matter".
+#[doc(hidden)]
+pub struct IdleOverride {
+    /// Its position among the overrides.
+    pub index: usize,
+    /// Whether it adds a definition that the file lacks, which is most likely a slip.
+    pub is_new: bool,
+    pub error: Error,
+}
+
+pub(crate) fn idle(root: &Value, usage: &Usage) -> Vec<IdleOverride> {
+    let index = |place: &Place| if let Origin::Override(index) = place.source.origin { Some(index) } else { None };
+    let replaced = usage.replaced.iter().filter_map(|place| {
+        let error = place.error(format!("`{}` has no effect: a later key excludes it", place.key()));
+        Some(IdleOverride { index: index(place)?, is_new: false, error })
+    });
+    // A key such as `output.fields` may name a definition outside any expression.
+    let is_named =
+        |name: &str| root.entries().iter().any(|(key, value)| key.value != "define" && value.holds_text(name));
+    let definitions = root.get("define").map_or(&[][..], Value::entries);
+    let unused = definitions.iter().filter_map(|(name, value)| {
+        let position = index(&value.place).filter(|_| !usage.definitions.contains(name.as_str()) && !is_named(name))?;
+        let is_new = index(&name.place).is_some();
+        let error = if is_new {
+            let written = definitions.iter().filter(|(name, _)| index(&name.place).is_none());
+            name.error(format!("the config has no `define.{}`, and nothing uses it", name.value))
+                .suggest(name, written.map(|(name, _)| name.as_str()))
+        } else {
+            value.place.error(format!("nothing uses `define.{}`", name.value))
+        };
+        Some(IdleOverride { index: position, is_new, error })
+    });
+    replaced.chain(unused).collect()
 }

@@ -4,7 +4,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::place::abbreviated;
-use crate::{At, Error, Mistakes, Place, Result};
+use crate::schema::Table;
+use crate::{At, Error, Mistakes, Place, Result, Schema};
 
 /// A value as it stands in the config, before it is [read](crate::Read) as some type.
 #[derive(Debug, Clone)]
@@ -47,6 +48,20 @@ impl Value {
         self.place.error(format!("`{}` must be {expected}, but is {found}", self.place.key()))
     }
 
+    /// This table with a zero for each table that stands where `keys` has a formula, and those tables with their names.
+    #[doc(hidden)]
+    pub fn without_tables_for_formulas(&self, keys: &Table) -> (Self, Vec<(At<String>, Self)>) {
+        let (mut entries, mut tables) = (self.entries().to_vec(), Vec::new());
+        for (name, value) in &mut entries {
+            let form = keys.key(name).map(|key| &key.schema).or(keys.others.as_deref());
+            if matches!((form, &value.data), (Some(Schema::Formula), Data::Table(_))) {
+                let zero = Self { data: Data::Integer(0), place: value.place.clone() };
+                tables.push((name.clone(), std::mem::replace(value, zero)));
+            }
+        }
+        (Self { data: Data::Table(entries), place: self.place.clone() }, tables)
+    }
+
     pub(crate) fn empty_table(place: Place) -> Self {
         Self { data: Data::Table(Vec::new()), place }
     }
@@ -57,6 +72,15 @@ impl Value {
 
     pub(crate) fn text(&self) -> Option<&str> {
         if let Data::Text(text) = &self.data { Some(text) } else { None }
+    }
+
+    /// Whether this is the text, or has it at any depth.
+    pub(crate) fn holds_text(&self, text: &str) -> bool {
+        match &self.data {
+            Data::List(items) => items.iter().any(|item| item.holds_text(text)),
+            Data::Table(entries) => entries.iter().any(|(_, entry)| entry.holds_text(text)),
+            _ => self.text() == Some(text),
+        }
     }
 
     /// The name by which `--set` and messages call this entry of a list.

@@ -205,3 +205,22 @@ fn files_are_decoded_or_refused() -> std::result::Result<(), Box<dyn std::error:
     assert_refused(Config::load(folder.path(), &[]), &["cannot read the config"]);
     Ok(())
 }
+
+#[test]
+fn inputs_are_compared_by_their_content() -> std::result::Result<(), Box<dyn std::error::Error>> {
+    let (folder, schema) = (tempfile::tempdir()?, Scenario::schema());
+    let with = |name: &str, content: &str| -> std::result::Result<Config, Box<dyn std::error::Error>> {
+        std::fs::write(folder.path().join(name), content)?;
+        let config = Config::parse(CLEAN, folder.path().join("case.toml"), &[format!("file='{name}'")])?;
+        config.identify_files(&schema);
+        Ok(config)
+    };
+    let earlier = Config::parse(&with("a", "one")?.resolved(&schema), "stored.toml", &[])?;
+    let keys = |config: Config| config.differences(&earlier, &schema).into_iter().map(|found| found.key);
+    assert_eq!(keys(with("b", "one")?).count(), 0);
+    assert!(keys(with("a", "two")?).eq(["file"]));
+    let named = with("a", "two")?;
+    named.identify(named.get("file").ok_or("no key")?.place(), b"one");
+    assert_eq!(keys(named).count(), 0);
+    Ok(())
+}
