@@ -7,6 +7,7 @@ use crate::system::Isotherm;
 
 /// An amount that is 0 but for rounding.
 pub const NO_AMOUNT: f64 = 1e-11;
+const CONVERGED: f64 = 1e-13;
 const MAX_ITERATIONS: usize = 60;
 
 impl Isotherm<'_> {
@@ -20,8 +21,8 @@ impl Isotherm<'_> {
             let (step, amounts) = solution.split_at(c.len());
             mixture.members.iter_mut().zip(amounts).for_each(|(member, &amount)| member.amount = amount);
             let misfit = misfit(c, mixture, rt);
-            // Nearly equal compositions magnify rounding, and then the misfit stops falling early.
-            if misfit < 1e-13 || (misfit < 1e-10 && misfit > 0.5 * previous) {
+            // Large energies have more rounding, and then the misfit stops falling early.
+            if misfit < CONVERGED || (misfit < 1e-10 && misfit > 0.5 * previous) {
                 return Some(());
             }
             previous = misfit;
@@ -66,7 +67,8 @@ fn newton_step(c: &[f64], mixture: &Mixture, rt: f64) -> Option<Vec<f64>> {
             (matrix[(k, a)], matrix[(a, k)]) = (state.c[k], state.c[k]);
         }
         (matrix[(a, last)], matrix[(last, a)]) = (1.0, 1.0);
-        right[a] = (state.psi - least) / rt;
+        // Where compositions are nearly equal, chasing the rounding of ψ would move μ back and forth for ever.
+        right[a] = Some((state.psi - least) / rt).filter(|&excess| excess > 0.5 * CONVERGED).unwrap_or(0.0);
     }
     // Stoichiometric phases alone leave μ open.
     (0..solutes).for_each(|k| matrix[(k, k)] += 1e-12 * c[k]);

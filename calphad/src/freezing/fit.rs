@@ -23,7 +23,8 @@ impl Freezing {
         let mut lever: Option<Mixture> = Some(self.path.mixtures[0].clone());
         let mut largest = 0.0_f64;
         for temperature in temperatures.filter(|&t| t <= highest) {
-            let (isotherm, row) = (self.system.at(temperature)?, self.row(temperature)?);
+            // A table ends where there is no row, and says so.
+            let (Ok(isotherm), Ok(row)) = (self.system.at(temperature), self.row(temperature)) else { break };
             let mut compare = |phase: usize, c: &[f64], exact: f64| {
                 if let Some(force) = driving_force(&row, self.melt, phase, c) {
                     largest = largest.max(row.phases[phase].in_kelvin(force - exact));
@@ -33,7 +34,7 @@ impl Freezing {
                 let stretch = self.stretches[*phase].as_ref().filter(|stretch| stretch.forms);
                 stretch.is_some_and(|stretch| (stretch.span()[0]..=stretch.span()[1]).contains(&temperature))
             };
-            let c = self.tangent_melt(temperature + UNDERCOOLING)?;
+            let c = self.path.tangent(&self.system, temperature + UNDERCOOLING)?;
             if let Some(melt) = isotherm.melt(self.melt, &c) {
                 for phase in (0..row.phases.len()).filter(forming) {
                     if let Some(solid) = self.solid_state(&isotherm, phase, &melt.mu) {

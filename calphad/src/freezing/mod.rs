@@ -38,8 +38,7 @@ pub struct Freezing {
     path: Path,
     /// The path down to the lowest temperature.
     reported: Vec<ScheilPoint>,
-    /// The least that the rows' melt holds of each solute.
-    traces: Vec<f64>,
+
     /// By phase; None for the melt.
     stretches: Vec<Option<Stretch>>,
     /// By phase, as it is held below and above its stretch.
@@ -64,7 +63,7 @@ impl Freezing {
             system: system.clone(),
             melt,
             liquidus,
-            traces: path.traces(),
+
             path,
             reported: Vec::new(),
             held: vec![Default::default(); stretches.len()],

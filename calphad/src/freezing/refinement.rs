@@ -60,7 +60,7 @@ impl Refinement {
                 refinement.knots.insert(position, row);
                 let low = position.min(position - step);
                 if freezing.temperature_at(low) > reliable {
-                    refinement.spacing = refinement.spacing.min(refinement.bisect(freezing, low, COARSE_TICKS).0);
+                    refinement.spacing = refinement.spacing.min(refinement.bisect(freezing, low, COARSE_TICKS, 0.0).0);
                 }
             }
         }
@@ -68,8 +68,9 @@ impl Refinement {
         Ok(refinement)
     }
 
-    /// The spacing that an interval needs, and whether it holds a jump. No spacing helps a jump, so it asks for none.
-    fn bisect(&mut self, freezing: &Freezing, low: i64, width: i64) -> (i64, bool) {
+    /// The spacing that an interval needs, and whether it holds a jump. That is an error which halving leaves as it
+    /// is, so it asks for no spacing.
+    fn bisect(&mut self, freezing: &Freezing, low: i64, width: i64, coarser_error: f64) -> (i64, bool) {
         let half = width / 2;
         let temperature = freezing.temperature_at(low + half);
         let Ok(middle) = freezing.row(temperature) else { return (COARSE_TICKS, true) };
@@ -82,10 +83,10 @@ impl Refinement {
             self.misses.push(Miss { temperature, phase: freezing.name(phase).to_owned(), error, width });
         }
         if width <= self.finest {
-            return (COARSE_TICKS, true);
+            return if error < 0.25 * coarser_error { (width, false) } else { (COARSE_TICKS, true) };
         }
         self.knots.insert(low + half, middle);
-        let halves = [low, low + half].map(|low| self.bisect(freezing, low, half));
+        let halves = [low, low + half].map(|low| self.bisect(freezing, low, half, error.max(coarser_error)));
         let jumps = halves.iter().any(|&(_, jumps)| jumps);
         let needs = halves.iter().map(|&(spacing, _)| spacing).filter(|&spacing| !jumps || spacing < half);
         (needs.min().unwrap_or(COARSE_TICKS), jumps)

@@ -73,13 +73,13 @@ impl Freezing {
     /// The coefficients at any temperature.
     pub fn row(&self, temperature: f64) -> Result<Row> {
         let isotherm = self.system.at(temperature)?;
-        let c = self.tangent_melt(temperature)?;
+        let c = self.path.tangent(&self.system, temperature)?;
         let beside = Beside::new(&isotherm, self.melt, &c)?;
         let melt = &beside.melt;
         let shift = melt.chi.solve(&difference(&c, self.nominal()));
         let phase_row = |phase: usize| {
             let Some(stretch) = &self.stretches[phase] else { return Ok(self.melt_row(&c, &melt.state.chi)) };
-            let [low, high] = stretch.limits();
+            let [low, high] = stretch.limits;
             let held = !(low..=high).contains(&temperature);
             let Solid { state, gap_energy, front } = match held {
                 true => self.held[phase][usize::from(temperature > high)]
@@ -104,12 +104,6 @@ impl Freezing {
         Ok(Row { melt_composition: c, shift, phases })
     }
 
-    /// c*, where the parabolas touch.
-    pub(super) fn tangent_melt(&self, temperature: f64) -> Result<Vec<f64>> {
-        let c = self.path.composition(&self.system, temperature)?;
-        Ok(c.iter().zip(&self.traces).map(|(c, trace)| c.max(*trace)).collect())
-    }
-
     fn melt_row(&self, c: &[f64], chi: &Matrix) -> PhaseRow {
         PhaseRow {
             composition: c.to_vec(),
@@ -125,7 +119,7 @@ impl Freezing {
 
     fn solid_at(&self, phase: usize, temperature: f64) -> Result<Solid> {
         let isotherm = self.system.at(temperature)?;
-        let beside = Beside::new(&isotherm, self.melt, &self.tangent_melt(temperature)?)?;
+        let beside = Beside::new(&isotherm, self.melt, &self.path.tangent(&self.system, temperature)?)?;
         self.solid(&isotherm, &beside, phase)
     }
 

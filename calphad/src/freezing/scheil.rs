@@ -4,13 +4,17 @@ use super::liquidus::COLDEST;
 use crate::equilibrium::{Member, Mixture};
 use crate::error::{Error, Result};
 use crate::matrix::{add_scaled, difference, distance, dot, least_by};
-use crate::system::System;
+use crate::system::{Isotherm, System};
 
 /// Steps are powers of two between 1 K and this, so that the path passes through every whole kelvin.
 const SHORTEST_STEP: f64 = 1.0 / 16384.0;
+/// The same while the phases stay the same. A few ppm of solute freeze within a thousandth of a kelvin.
+const SHORTEST_SMOOTH_STEP: f64 = SHORTEST_STEP / 256.0;
 /// The share of the melt that may freeze in a step.
 const MOST_FROZEN: f64 = 0.03;
 const LAST_MELT: f64 = 0.001;
+/// The solvent is what the solutes leave, so less than this has few digits.
+const LAST_SOLVENT: f64 = 1e-6;
 const MAX_STEPS: usize = 10_000;
 /// A mole fraction that moves a melting point by about 0.05 K.
 const TRACE: f64 = 5e-5;
@@ -32,7 +36,7 @@ pub struct ScheilPoint {
 pub enum End {
     /// The rest of the melt freezes at once, to these solids.
     Invariant(Mixture),
-    /// Next to no melt is left, or it is as cold as was asked for.
+    /// Next to no melt or solvent is left, or it is as cold as was asked for.
     Spent,
     SecondMelt,
     Failed(Error),
@@ -45,13 +49,16 @@ pub struct Path {
     pub mixtures: Vec<Mixture>,
     pub end: End,
     melt: usize,
+    /// The least that [`Self::tangent`] holds of each solute.
+    traces: Vec<f64>,
 }
 
 impl Path {
     /// The path from `start`, where `mixture` is the melt and its first solid, to its end or just past `lowest`.
     pub fn new(system: &System, melt: usize, start: ScheilPoint, mixture: Mixture, lowest: f64) -> Self {
-        let mut path = Self { points: vec![start], mixtures: vec![mixture], end: End::Spent, melt };
+        let mut path = Self { points: vec![start], mixtures: vec![mixture], end: End::Spent, melt, traces: Vec::new() };
         path.end = path.follow(system, lowest.max(COLDEST)).unwrap_or_else(End::Failed);
+        path.traces = path.traces();
         path
     }
 
@@ -62,15 +69,33 @@ impl Path {
     fn follow(&mut self, system: &System, lowest: f64) -> Result<End> {
         let liquidus = self.points[0].temperature;
         let (mut undercooling, mut step) = (0.0, 1.0);
-        while self.last().melt_fraction > LAST_MELT && self.last().temperature > lowest {
+        let goes_on = |point: &ScheilPoint| {
+            point.melt_fraction > LAST_MELT
+                && point.temperature > lowest
+                && 1.0 - point.composition.iter().sum::<f64>() > LAST_SOLVENT
+        };
+        while goes_on(self.last()) {
             let (last, before) = (self.last(), &self.mixtures[self.mixtures.len() - 1]);
             let isotherm = system.at(liquidus - (undercooling + step))?;
             if self.points.len() > MAX_STEPS {
                 return Err(isotherm.no_convergence("end of the Scheil path", &last.composition));
             }
-            let after = match isotherm.equilibrate(&last.composition, Some(before)) {
-                Ok(after) if step == SHORTEST_STEP || self.is_small_change(before, &after) => after,
-                Err(error) if step == SHORTEST_STEP => return Err(error),
+            // The search for new phases costs most, and is wasted on a step that is too long without them.
+            let mut trial = before.clone();
+            let balanced = isotherm.balance(&last.composition, &mut trial).is_some();
+            let melt_left = trial.of_phase(self.melt).map(|melt| melt.amount).sum::<f64>();
+            let is_smooth = balanced && trial.members.iter().all(|member| member.amount > 0.0);
+            let too_long = match step > SHORTEST_STEP {
+                true => !(balanced && self.is_small_change(before, &trial)),
+                false => step > SHORTEST_SMOOTH_STEP && is_smooth && melt_left < 1.0 - MOST_FROZEN,
+            };
+            if too_long {
+                step /= 2.0;
+                continue;
+            }
+            let after = match isotherm.equilibrate(&last.composition, Some(if balanced { &trial } else { before })) {
+                Ok(after) if step <= SHORTEST_STEP || self.is_small_change(before, &after) => after,
+                Err(error) if step <= SHORTEST_STEP => return Err(error),
                 _ => {
                     step /= 2.0;
                     continue;
@@ -128,7 +153,7 @@ impl Path {
     /// For each solute that the solids use up, the melt's share of it once no phase has more than a trace; else 0.
     ///
     /// Such a share goes on to fall by many decades, and parabolas that followed it would have no bounds.
-    pub fn traces(&self) -> Vec<f64> {
+    fn traces(&self) -> Vec<f64> {
         let trace = |k: usize| {
             let nominal = self.points[0].composition[k];
             let is_scarce = |mixture: &Mixture| mixture.members.iter().all(|member| member.state.c[k] < TRACE);
@@ -137,6 +162,16 @@ impl Path {
             last.last().map_or(0.0, |(point, _)| point.composition[k])
         };
         (0..self.last().composition.len()).map(trace).collect()
+    }
+
+    /// c*, the melt at which the parabolas touch.
+    pub fn tangent(&self, system: &System, temperature: f64) -> Result<Vec<f64>> {
+        Ok(self.composition(system, temperature)?.iter().zip(&self.traces).map(|(c, trace)| c.max(*trace)).collect())
+    }
+
+    /// The chemical potentials of that melt, unless it is unstable.
+    pub fn potentials(&self, isotherm: &Isotherm) -> Option<Vec<f64>> {
+        Some(isotherm.melt(self.melt, &self.tangent(isotherm.system, isotherm.temperature).ok()?)?.mu)
     }
 
     /// The index of the first point that is no warmer than `temperature`, or of the last.

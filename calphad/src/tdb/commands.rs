@@ -78,7 +78,7 @@ pub struct Command<'a> {
 /// Text in upper case and without comments, with plain spaces and its lines in place.
 pub struct Cleaned {
     text: String,
-    /// The lines on which a command follows a `!`, and so counts as a comment.
+    /// The lines on which a command or a piece of one follows a `!`, and so counts as a comment.
     pub dropped: Vec<usize>,
 }
 
@@ -91,7 +91,7 @@ impl Cleaned {
             let blank = |c: char| c.is_whitespace() || c.is_control() || c == '\u{feff}';
             cleaned.text.extend(kept.chars().map(|c| if blank(c) { ' ' } else { c.to_ascii_uppercase() }));
             cleaned.text.push('\n');
-            if begins_command(&after.to_ascii_uppercase()) {
+            if begins_command(&after.to_ascii_uppercase()) || after.contains(';') {
                 cleaned.dropped.push(index + 1);
             }
         }
@@ -139,8 +139,8 @@ fn next_command(text: &str) -> usize {
 /// Whether `text` begins with a keyword and goes on as that command does.
 fn begins_command(text: &str) -> bool {
     let (word, body) = first_word(text);
-    let keyword = if word.len() < 3 { Keyword::Unknown } else { keyword(word) };
-    if keyword == Keyword::Unknown {
+    let keyword = keyword(word);
+    if keyword == Keyword::Unknown || (word.len() < 3 && keyword != Keyword::Parameter) {
         return false;
     }
     let (name, rest) = first_word(body);
@@ -160,8 +160,15 @@ fn begins_command(text: &str) -> bool {
     }
 }
 
+/// Whether some word of `text` begins like a parameter.
+pub fn holds_parameter(text: &str) -> bool {
+    let mut rests =
+        std::iter::successors(Some(text), |rest| Some(first_word(rest).1)).take_while(|rest| !rest.is_empty());
+    rests.any(looks_like_parameter)
+}
+
 /// Whether `body` begins like `G(LIQUID,`.
-pub fn looks_like_parameter(body: &str) -> bool {
+fn looks_like_parameter(body: &str) -> bool {
     let is_name = |c: char| c.is_ascii_alphanumeric() || "_-:&".contains(c);
     let inside = body.trim_start_matches(|c: char| c.is_ascii_alphanumeric()).trim_ascii_start().strip_prefix('(');
     inside

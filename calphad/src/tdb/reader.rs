@@ -1,6 +1,6 @@
 //! Files each command under what it defines. A broken one is kept as a fault of just that.
 
-use super::commands::{Cleaned, Command, Ending, Keyword, first_word, looks_like_parameter};
+use super::commands::{Cleaned, Command, Ending, Keyword, first_word, holds_parameter};
 use super::ranges::Ranges;
 use super::records::{self, Amendment, Head, Parameter, Species, Structure, VACANCY, without_suffix};
 use super::{Database, Element, Entry};
@@ -22,7 +22,10 @@ pub fn read(text: &str, name: &str) -> Database {
     commands.iter().for_each(|command| database.add(command));
     database.functions.resolve();
 
-    let dropped = cleaned.dropped.iter().map(|&line| Fault::new(line, "the command after `!` is skipped as a comment"));
+    let dropped = cleaned
+        .dropped
+        .iter()
+        .map(|&line| Fault::new(line, "what follows after `!` looks like data, but is skipped as a comment"));
     database.warnings.extend(dropped);
     if let Some(last) = commands.last().filter(|last| last.ending == Ending::EndOfFile) {
         database.warnings.push(Fault::new(last.line, "the last command has no `!`: the file may have been cut short"));
@@ -93,12 +96,15 @@ impl Database {
             Keyword::TypeDefinition => self.add_type_definition(command, name, rest),
             Keyword::AddConstituent => self.spoil_named(command, "the command is not supported"),
             // A misspelt keyword must not cost a phase one of its terms.
-            Keyword::Unknown if looks_like_parameter(command.body) || first_word(rest).0 == "GES" => {
+            Keyword::Unknown
+                if holds_parameter(command.word) || holds_parameter(command.body) || first_word(rest).0 == "GES" =>
+            {
                 self.spoil_named(command, "the keyword is not known");
             }
-            Keyword::Unknown if command.word.contains('(') && command.body.contains(';') => {
-                self.spoil_named(command, "expected a keyword and a space");
+            Keyword::Unknown if !command.word.starts_with(char::is_alphabetic) && command.body.contains(';') => {
+                self.warnings.push(command.fault("this is skipped, but looks like the rest of the command before it"));
             }
+
             _ => {}
         }
     }

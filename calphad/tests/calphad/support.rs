@@ -61,3 +61,33 @@ pub fn assert_all_near(found: &[f64], expected: &[f64], tolerance: f64, what: &s
     assert_eq!(found.len(), expected.len(), "{what}");
     found.iter().zip(expected).for_each(|(&found, &expected)| assert_near(found, expected, tolerance, what));
 }
+
+pub const R: f64 = 8.3145;
+
+/// A database of A and B with one-sublattice phases. Each is its name, the energies of A and B, and their interaction.
+pub fn regular(phases: &[[&str; 4]]) -> System {
+    let mut text = "ELEMENT A X 10 0 0 !\nELEMENT B X 30 0 0 !\n".to_owned();
+    for [name, a, b, interaction] in phases {
+        text += &format!("PHASE {name} % 1 1 !\nCONST {name} :A,B: !\n");
+        for (constituents, value) in [("A", a), ("B", b), ("A,B", interaction)] {
+            text += &format!("PAR G({name},{constituents}),, {value};,, N !\n");
+        }
+    }
+    system(&parse(&text), "A B", &phases.iter().map(|phase| phase[0]).collect::<Vec<_>>().join(" "))
+}
+
+/// Ideal solutions, where A melts at 1000 K and B at `melting_point`, both with an entropy of 10 J/(mol K).
+pub fn lens(melting_point: f64) -> System {
+    regular(&[["LIQUID", "10*(1000-T)", &format!("10*({melting_point}-T)"), "0"], ["SOLID", "0", "0", "0"]])
+}
+
+/// The compositions of the melt and the solid of [`lens`].
+pub fn lens_tie_line(melting_point: f64, temperature: f64) -> [f64; 2] {
+    let [a, b] = [1000.0, melting_point].map(|point| (10.0 * (point - temperature) / (R * temperature)).exp());
+    [(1.0 - a) / (b - a), b * (1.0 - a) / (b - a)]
+}
+
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(12);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
