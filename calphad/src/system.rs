@@ -10,7 +10,7 @@ use crate::tdb::{Database, Program, Selection, Sloped};
 const MAX_SOLUTES: usize = 15;
 /// The least mole fraction of any element. At 0 its chemical potential is infinite.
 const LEAST_FRACTION: f64 = 1e-12;
-const MAX_WARNINGS: usize = 20;
+const MAX_WARNINGS: usize = 50;
 
 /// A solvent, its solutes, and the phases that compete. It is cheap to clone.
 #[derive(Clone, Debug)]

@@ -14,7 +14,8 @@ const LEAST_ENTROPY: f64 = 1.0;
 
 /// All coefficients at one temperature, per mole of atoms.
 ///
-/// With them a phase has ψ = `energy` − `offset`·μ − ½ μ·χμ and c = `offset` + χμ. This μ is 0 in the nominal melt.
+/// With them a phase has ψ = `energy` − `offset`·μ − ½ μ·χμ and c = `offset` + χμ.
+/// This μ is 0 in the nominal melt.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Row {

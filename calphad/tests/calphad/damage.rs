@@ -101,7 +101,9 @@ proptest! {
     #![proptest_config(seeded(1500))]
 
     #[test]
-    fn mutated_databases_do_not_panic(edits in prop::collection::vec((0..RICH.len(), 0..RICH.len(), 0..12_usize, any::<u8>(), 0..4), 1..5)) {
+    fn mutated_databases_do_not_panic(
+        edits in prop::collection::vec((0..RICH.len(), 0..RICH.len(), 0..12_usize, any::<u8>(), 0..4), 1..5),
+    ) {
         let mut bytes = RICH.as_bytes().to_vec();
         for (at, from, length, byte, kind) in edits {
             let at = at.min(bytes.len());

@@ -34,7 +34,7 @@ fn compounds_alone_obey_the_lever_rule_within_their_reach() {
 
 #[test]
 fn an_ordered_phase_leaves_its_disordered_states_to_its_disordered_part() {
-    // Bragg and Williams: at equal shares order sets in below W/R, where W is the energy that it gains times 2.
+    // By Bragg and Williams, order sets in below 4 c (1 − c) W/R, where −W is the energy of A:B.
     let database = parse(
         "ELEMENT A X 1 0 0 !\nELEMENT B X 1 0 0 !\nTYPE_DEF & GES A_P_D B2 DIS_PART A2 !\nPHASE A2 % 1 1 !
          CONST A2 :A,B: !\nPAR L(A2,A,B),, -16629; N !\nPHASE B2 %& 2 .5 .5 !\nCONST B2 :A,B:A,B: !
@@ -69,8 +69,10 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn an_equilibrium_keeps_its_atoms_and_has_no_state_below_it(decades in -9.0..0.0, flip: bool, temperature in 300.0..1000.0) {
-        let share = 0.999 * 10_f64.powf(decades / if flip { 9.0 } else { 1.0 });
+    fn an_equilibrium_keeps_its_atoms_and_has_no_state_below_it(
+        decades in -9.0..0.0, rich: bool, temperature in 300.0..1000.0,
+    ) {
+        let share = 0.999 * 10_f64.powf(decades / if rich { 9.0 } else { 1.0 });
         let system = al_zn();
         let found = system.equilibrium(&[share], temperature).unwrap();
         let total = |weight: fn(f64) -> f64| found.phases.iter().map(|p| p.amount * weight(p.composition[0])).sum();

@@ -4,7 +4,7 @@ use sim_calphad::{Freezing, PhaseRow, Table, common_modes};
 
 use crate::support::*;
 
-/// For a binary, by linear interpolation: how far `solid` is above its melting point beside a melt `c`, and its composition.
+/// How far `solid` is above its melting point beside the binary melt `c`, and its composition, by interpolation.
 fn look_up(table: &Table, solid: usize, temperature: f64, c: f64) -> [f64; 2] {
     let position = (temperature - table.first) / table.spacing;
     let (rows, share) = (&table.rows[position as usize..], position.fract());
