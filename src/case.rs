@@ -1,14 +1,20 @@
 //! A scenario in motion: its model, fields and clock.
 
+mod first_state;
+mod retry;
+
 use std::collections::BTreeMap;
 
 use ndarray::{ArrayD, IxDyn};
 use sim_core::{Param, Precision, Real, Region, Simulation};
+use sim_models::stepping::Control;
 use sim_models::{Dataset, Model};
 use sim_store::{FieldFile, Layout, Moment, Restart};
 
 use crate::clock::{Clock, Due, Stride};
-use crate::{Error, Result, units};
+use crate::{Error, Result};
+pub(crate) use first_state::{first_state_names, omit_unsaved_first_state};
+pub(crate) use retry::control_for;
 
 /// The cells that are read from a file at a time.
 const SLAB_CELLS: usize = 1 << 20;
@@ -22,7 +28,11 @@ pub struct Case {
     simulation: Simulation,
     datasets: Vec<Dataset>,
     clock: Clock,
-    cfl: Option<f64>,
+    /// Chooses the steps, unless they are fixed.
+    control: Option<Control>,
+    rejected_steps: u64,
+    /// Whether snapshots hold the model's copy of the first state.
+    saves_first_state: bool,
 }
 
 /// Where the first state comes from.
@@ -43,6 +53,16 @@ impl Case {
         self.clock.shown_time()
     }
 
+    /// The number of steps that were undone and taken shorter, since it was started or resumed.
+    pub fn rejected_steps(&self) -> u64 {
+        self.rejected_steps
+    }
+
+    /// How often the right-hand side has been evaluated since then, if the model counts that.
+    pub fn rate_evaluations(&mut self) -> Option<u64> {
+        self.model.stepper().map(|stepper| stepper.rate_evaluations())
+    }
+
     /// Whether the config's end has been reached.
     pub fn is_finished(&self) -> bool {
         self.clock.is_finished()
@@ -61,7 +81,7 @@ impl Case {
 
     /// The names of the datasets that the model can write.
     pub fn field_names(&self) -> Vec<String> {
-        self.datasets.iter().map(|dataset| dataset.name.clone()).collect()
+        self.model.datasets().into_iter().map(|dataset| dataset.name).collect()
     }
 
     /// One of those datasets, indexed as in the output: `[z, y, x]`, `[y, x]` or `[x]`.
@@ -88,11 +108,14 @@ impl Case {
 
     /// The fields and kernels underneath.
     pub fn simulation(&mut self) -> &mut Simulation {
+        // The caller may change the state.
+        self.control.iter_mut().for_each(|control| control.limit = None);
         &mut self.simulation
     }
 
-    pub(crate) fn new(model: Box<dyn Model>, simulation: Simulation, clock: Clock, cfl: Option<f64>) -> Self {
-        let mut case = Self { datasets: model.datasets(), model, simulation, clock, cfl };
+    pub(crate) fn new(model: Box<dyn Model>, simulation: Simulation, clock: Clock, control: Option<Control>) -> Self {
+        let datasets = [model.datasets(), first_state::datasets(&*model)].concat();
+        let mut case = Self { datasets, model, simulation, clock, control, rejected_steps: 0, saves_first_state: true };
         case.simulation.set(Param::DT, case.clock.fixed_step().unwrap_or(0.0));
         case.set_time();
         case
@@ -109,14 +132,16 @@ impl Case {
     /// Fills this rank's cells of the state.
     pub(crate) fn load(&mut self, origin: &Origin) -> Result<()> {
         match origin {
-            Origin::Model => Ok(self.model.initialize(&mut self.simulation)?),
-            Origin::File(file) => self.write_state(|name, cells| file.read(name, cells)),
+            Origin::Model => self.model.initialize(&mut self.simulation)?,
+            Origin::File(file) => self.write_state(|name, cells| file.read(name, cells))?,
             Origin::Restart(restart, layout) => {
                 self.model.set_window_offset(restart.moment.scalars.get(WINDOW_CELLS).map_or(0, |&cells| cells as u64));
                 self.model.restore_numbers(&restart.moment.scalars);
-                self.write_state(|name, cells| restart.read(layout, name, cells))
+                self.control.iter_mut().for_each(|control| control.restore(&restart.moment.scalars));
+                return self.load_with_first_state(restart, layout);
             }
         }
+        self.keep_first_state()
     }
 
     pub(crate) fn begin(&mut self) -> Result<()> {
@@ -137,7 +162,7 @@ impl Case {
 
     fn keeping_state_as<T: Real, R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         let (clock, offset, dt) = (self.clock.clone(), self.model.window_offset(), self.simulation.get(Param::DT));
-        let numbers = self.model.saved_numbers();
+        let (numbers, control, rejected) = (self.model.saved_numbers(), self.control.clone(), self.rejected_steps);
         let state = self.datasets.iter().filter(|dataset| dataset.is_state);
         let mut state: Vec<_> = state.map(|dataset| (dataset.clone(), Vec::<T>::new())).collect();
         state.iter_mut().try_for_each(|(dataset, values)| self.read(&dataset.name, values))?;
@@ -145,7 +170,8 @@ impl Case {
         for (dataset, values) in state {
             self.simulation.write(dataset.field, dataset.component, self.simulation.grid().part(), &values)?;
         }
-        self.clock = clock;
+        (self.clock, self.control, self.rejected_steps) = (clock, control, rejected);
+        self.control.iter_mut().for_each(|control| control.limit = None);
         self.model.set_window_offset(offset.unwrap_or(0));
         self.model.restore_numbers(&numbers);
         self.simulation.set(Param::DT, dt);
@@ -155,31 +181,24 @@ impl Case {
 
     /// Chooses the next step.
     pub(crate) fn stride(&mut self) -> Result<Stride> {
-        let longest = match self.cfl {
-            Some(cfl) => self.model.cfl_step(&mut self.simulation, cfl)?,
-            None => self.clock.fixed_step(),
-        };
-        let stride = self.clock.stride(longest.unwrap_or(f64::NAN));
-        if longest.is_some_and(|longest| longest > 0.0)
-            && stride.dt.is_finite()
-            && self.clock.time() + stride.dt > self.clock.time()
-        {
-            return Ok(stride);
+        match self.clock.fixed_step() {
+            Some(dt) => Ok(self.clock.stride(dt)),
+            None => self.with_control(Self::chosen_stride),
         }
-        self.check()?;
-        Err(Error::Failed(format!(
-            "at step {} (t = {}) the CFL condition gives a step of {}, with which time cannot go on\n  \
-             help: if nothing moves, give time.dt or time.end",
-            self.step(),
-            units::number(self.time()),
-            units::number(longest.unwrap_or(f64::NAN)),
-        )))
     }
 
-    /// Queues a step.
+    /// Takes a step. A fixed one is only queued.
     pub(crate) fn take(&mut self, stride: Stride) -> Result<Due> {
+        if self.control.is_some() && self.model.stepper().is_some() {
+            return self.with_control(|case, control| case.take_checked(control, stride));
+        }
+        self.control.iter_mut().for_each(|control| control.limit = None);
+        self.queue(stride, self.control.is_some())
+    }
+
+    fn queue(&mut self, stride: Stride, may_shorten: bool) -> Result<Due> {
         self.simulation.set(Param::DT, stride.dt);
-        let taken = self.model.step(&mut self.simulation, stride.dt, self.cfl.is_some()).map_err(in_a_step)?;
+        let taken = self.model.step(&mut self.simulation, stride.dt, may_shorten).map_err(in_a_step)?;
         let due = self.clock.advance(stride, taken);
         self.set_time();
         Ok(due)
@@ -227,6 +246,8 @@ impl Case {
     pub(crate) fn moment(&self) -> Moment {
         let mut scalars = self.model.saved_numbers();
         scalars.extend(self.model.window_offset().map(|cells| (WINDOW_CELLS.into(), cells as f64)));
+        scalars.extend(self.first_state_mark());
+        self.control.iter().for_each(|control| control.save(&mut scalars));
         self.clock.save(&mut scalars);
         Moment { step: self.step(), time: self.time(), window_offset: self.window_offset(), scalars }
     }
@@ -253,7 +274,16 @@ impl Case {
     }
 
     fn write_state(&mut self, read: impl Fn(&str, &Region) -> sim_store::Result<Vec<f64>>) -> Result<()> {
-        for dataset in self.datasets.iter().filter(|dataset| dataset.is_state) {
+        let state = self.model.datasets().into_iter().filter(|dataset| dataset.is_state);
+        self.write_datasets(&state.collect::<Vec<_>>(), read)
+    }
+
+    fn write_datasets(
+        &mut self,
+        datasets: &[Dataset],
+        read: impl Fn(&str, &Region) -> sim_store::Result<Vec<f64>>,
+    ) -> Result<()> {
+        for dataset in datasets {
             for slab in self.simulation.grid().part().slabs(SLAB_CELLS) {
                 self.simulation.write(dataset.field, dataset.component, slab, &read(&dataset.name, &slab)?)?;
             }

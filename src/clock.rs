@@ -62,11 +62,22 @@ impl Clock {
     /// The clock that [`save`](Self::save)d these `scalars` at `step`.
     pub fn restore(timing: Timing, step: u64, scalars: &BTreeMap<String, f64>) -> Option<Self> {
         let anchor = (*scalars.get("clock_step")? as u64, *scalars.get("clock_time")?);
-        (anchor.0 <= step).then(|| Self::at(timing, step, anchor))
+        let anchor = match (scalars.get("clock_dt"), timing.dt) {
+            _ if anchor.0 > step => return None,
+            // A model that derives its fixed step may come to another one for a later end.
+            (Some(&earlier), Some(dt)) if earlier != dt => {
+                let [from, to] = [earlier, dt].map(crate::units::number);
+                tracing::warn!("the step changes from {from} to {to}, so the result is not that of an unbroken run");
+                (step, anchor.1 + (step - anchor.0) as f64 * earlier)
+            }
+            _ => anchor,
+        };
+        Some(Self::at(timing, step, anchor))
     }
 
     pub fn save(&self, scalars: &mut BTreeMap<String, f64>) {
         scalars.extend([("clock_step".into(), self.anchor.0 as f64), ("clock_time".into(), self.anchor.1)]);
+        scalars.extend(self.timing.dt.map(|dt| ("clock_dt".into(), dt)));
     }
 
     fn at(timing: Timing, step: u64, anchor: (u64, f64)) -> Self {
@@ -108,11 +119,24 @@ impl Clock {
 
     /// The next step: `longest`, unless that would pass a stop.
     pub fn stride(&self, longest: f64) -> Stride {
-        let output = self.stops[0].min(self.stops[1]);
-        let (stop, only_for_end) = match self.timing.end {
-            Span::Time(end) if !has_reached(end, output) && !self.is_finished() => (end, true),
-            _ => (output, false),
-        };
+        match self.timing.end {
+            Span::Time(end) if !has_reached(end, self.next_output()) && !self.is_finished() => {
+                self.stride_until(end, true, longest)
+            }
+            _ => self.stride_beyond_end(longest),
+        }
+    }
+
+    /// The next step of a run with a later end.
+    pub fn stride_beyond_end(&self, longest: f64) -> Stride {
+        self.stride_until(self.next_output(), false, longest)
+    }
+
+    fn next_output(&self) -> f64 {
+        self.stops[0].min(self.stops[1])
+    }
+
+    fn stride_until(&self, stop: f64, only_for_end: bool, longest: f64) -> Stride {
         if has_reached(stop, self.time() + longest) {
             Stride { dt: longest, lands_on: None, only_for_end: false }
         } else {
@@ -236,6 +260,15 @@ mod tests {
         let mut clock = Clock::new(Timing { dt: None, ..timing(0.0, 1.0, 2.0) });
         let stride = clock.stride(4.0);
         assert_eq!((stride.dt, clock.advance(stride, 0.5).frame, clock.time()), (1.0, false, 0.5));
+    }
+
+    #[test]
+    fn a_clock_that_is_restored_with_another_step_keeps_its_time() {
+        let (mut clock, mut scalars) = (Clock::new(timing(0.5, 2.0, 2.0)), BTreeMap::new());
+        clock.advance(clock.stride(0.5), 0.5);
+        clock.save(&mut scalars);
+        let mut restored = Clock::restore(timing(0.25, 2.0, 2.0), 1, &scalars).unwrap();
+        assert_eq!((restored.time(), run(&mut restored, 0.25).0.len()), (0.5, 6));
     }
 
     proptest! {

@@ -8,7 +8,7 @@ use sim_core::{Backend, Math, Program, Schedule, Simulation};
 use sim_models::{DataFiles, Model, Registry, Setup};
 use sim_store::{FieldFile, Layout, Provenance, Reader, Restart};
 
-use crate::case::Origin;
+use crate::case::{self, Origin};
 use crate::clock::{Clock, Timing};
 use crate::ranks::Ranks;
 use crate::sections::Sections;
@@ -93,7 +93,7 @@ impl Scenario {
 
     /// Starts on all `ranks`, afresh or from a saved state.
     pub(crate) fn start_with(
-        self,
+        mut self,
         backend: &dyn Backend,
         ranks: &Ranks,
         saved: Option<(&Restart, &Layout)>,
@@ -110,8 +110,8 @@ impl Scenario {
         };
         let simulation = Simulation::with_halo(backend, self.program(), &self.schedule, ranks.halo());
         let simulation = ranks.agree(simulation.map_err(Error::from))?;
-        let cfl = self.setup.cfl.filter(|_| self.timing.dt.is_none());
-        let mut case = Case::new(self.model, simulation, clock, cfl);
+        let control = case::control_for(&mut *self.model, &self.setup, &clock, ranks)?;
+        let mut case = Case::new(self.model, simulation, clock, control);
         ranks.agree(case.set_up())?;
         ranks.agree(case.load(&origin))?;
         ranks.agree(case.begin())?;
@@ -146,7 +146,7 @@ impl Scenario {
             precision: self.setup.precision,
             fields: self.shown.clone(),
             units: self.model.datasets().into_iter().map(|dataset| (dataset.name, dataset.units)).collect(),
-            state: self.state(),
+            state: [self.state(), case::first_state_names(&*self.model)].concat(),
             diagnostics: self.model.diagnostic_names(),
         }
     }
@@ -166,26 +166,18 @@ impl Scenario {
         let ((), sections, mut plan) =
             (config.check(&schema), config.read::<Sections>(), registration.read(&config)).all()?;
         plan.setup.grid = plan.setup.grid.split(parts, rank)?;
-        plan.setup.dt = sections.time.dt.as_ref().map(|dt| dt.0);
-        plan.setup.cfl = sections.time.cfl.as_ref().map(|cfl| cfl.0);
-        (plan.setup.end, plan.setup.steps) = (sections.time.end.as_ref().map(|end| end.0), sections.time.steps);
+        sections.time.describe_to(&mut plan.setup);
         plan.setup.files = Arc::new(Hdf5Files);
 
         let setup = plan.setup.clone();
         let model = plan.build(&config);
         let timing = sections.timing(model.as_ref().ok().and_then(|model| model.fixed_step()));
-        let (model, timing, compression) = (model, timing, sections.output.compression()).all()?;
+        let (mut model, timing, compression) = (model, timing, sections.output.compression()).all()?;
         let datasets: Vec<_> = model.datasets().into_iter().map(|dataset| dataset.name).collect();
-        let cfl = match &sections.time.cfl {
-            Some(cfl) if !model.has_cfl_limit() && timing.dt.is_none() => {
-                Err(cfl.error(format!("the model `{name}` has no CFL condition")).help("give `time.dt` instead"))
-            }
-            _ => Ok(()),
-        };
         let (shown, mut schedule, ..) = (
             sections.output.shown(&datasets),
             crate::schedule::resolve(&sections.schedule, &model.program()),
-            cfl,
+            sections.time.check(&mut *model, name),
             sim_store::check_field_names(&datasets).map_err(|cause| config.error_at(name, cause)),
             sim_store::check_diagnostic_names(&model.diagnostic_names())
                 .map_err(|cause| config.error_at("diagnostics", cause)),

@@ -2,7 +2,8 @@
 
 use std::num::NonZero;
 
-use sim_config::{At, Error, NonNegative, Positive, Result, section};
+use sim_config::{At, Either, Entries, Error, NonNegative, Positive, Result, section};
+use sim_models::{Model, Setup, Tolerance};
 
 use crate::clock::{Span, Timing};
 use crate::schedule::{ByKernel, Choices};
@@ -32,12 +33,20 @@ section! {
         pub dt: Option<At<Positive>>,
         /// The CFL number from which the model chooses each step.
         pub cfl: Option<At<Positive>>,
+        /// Chooses each step so that its relative error stays below this. `cfl` is then only an upper bound.
+        pub tolerance: Option<At<Positive>>,
+        /// The error that is allowed however small a field is: one number, or a table by field. `tolerance` by default.
+        pub absolute_tolerance: Option<At<Either<Positive, Entries<Positive>>>>,
+        /// The longest step that `cfl` or `tolerance` may choose. By default it is a hundredth of `end` if a side, a
+        /// source or a rate uses the time.
+        pub max_dt: Option<At<Positive>>,
         /// The number of steps after which the run ends.
         pub steps: Option<u64>,
         /// The time at which the run ends.
         pub end: Option<At<NonNegative>>,
     }
-    one_of(dt | cfl)
+    one_of(dt | cfl tolerance)
+    at_most_one(dt | max_dt absolute_tolerance)
     one_of(steps | end)
 }
 
@@ -64,6 +73,38 @@ section! {
     at_most_one(diagnostics_every_steps | diagnostics_every_time)
 }
 
+impl Time {
+    /// Tells a model what it may know of the steps.
+    pub fn describe_to(&self, setup: &mut Setup) {
+        let number = |key: &Option<At<Positive>>| key.as_ref().map(|key| key.0);
+        (setup.dt, setup.cfl, setup.max_dt) = (number(&self.dt), number(&self.cfl), number(&self.max_dt));
+        (setup.end, setup.steps) = (self.end.as_ref().map(|end| end.0), self.steps);
+        let absolute = self.absolute_tolerance.as_ref().map(|key| key.value.clone());
+        setup.tolerance = self.tolerance.clone().map(|relative| Tolerance { relative, absolute });
+    }
+
+    /// Refuses the keys that the model of this name cannot follow.
+    pub fn check(&self, model: &mut dyn Model, name: &str) -> Result<()> {
+        let is_fixed = model.fixed_step().is_some();
+        let meets_tolerance = model.stepper().is_some_and(|stepper| stepper.meets_tolerance());
+        match self {
+            Self { tolerance: Some(key), .. } if !meets_tolerance => Err(key
+                .error(format!("the model `{name}` has no estimate of its error"))
+                .help("give `time.cfl` or `time.dt`")),
+            Self { tolerance: None, absolute_tolerance: Some(key), .. } => {
+                Err(key.error("`time.absolute_tolerance` needs `time.tolerance`"))
+            }
+            Self { cfl: Some(key), .. } if !model.has_cfl_limit() && !is_fixed => {
+                Err(key.error(format!("the model `{name}` has no CFL condition")).help("give `time.dt` instead"))
+            }
+            Self { max_dt: Some(key), .. } if is_fixed => {
+                Err(key.error(format!("the steps of the model `{name}` are all alike")).help("give `time.dt` instead"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 impl Sections {
     /// `derived_step` is the fixed step that the model has made of `time.cfl`, if it has.
     pub fn timing(&self, derived_step: Option<f64>) -> Result<Timing> {
@@ -71,7 +112,7 @@ impl Sections {
         let dt = time.dt.as_ref().map(|dt| dt.0).or(derived_step);
         let end = time.end.as_ref().map_or(Span::Steps(time.steps.unwrap_or(0)), |end| Span::Time(end.0));
         let length = time.end.as_ref().map(|end| end.0).or(time.steps.and(dt));
-        let given = [&time.dt, &output.every_time, &output.diagnostics_every_time].into_iter().flatten();
+        let given = [&time.dt, &time.max_dt, &output.every_time, &output.diagnostics_every_time].into_iter().flatten();
         for (key, interval) in given.map(|key| (key, key.0)).chain(time.cfl.as_ref().zip(derived_step)) {
             if length.is_some_and(|length| length / interval > MAX_STEPS) {
                 return Err(key.error(format!("this would take more than the limit of {MAX_STEPS:e} steps")));

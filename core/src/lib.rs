@@ -18,6 +18,7 @@ pub mod random;
 mod schedule;
 mod simulation;
 mod timer;
+mod vector;
 
 pub use backend::Backend;
 pub use device::Device;
@@ -36,3 +37,4 @@ pub use schedule::{KernelSchedule, Math, Placement, Schedule};
 pub use simulation::Probe;
 pub use simulation::{Fault, Simulation};
 pub use timer::Timer;
+pub use vector::Vector;

@@ -32,11 +32,11 @@ impl<K> Boundaries<K> {
 }
 
 type AxisKey<K> = At<Either<SideKey<K>, [SideKey<K>; 2]>>;
-type SideKey<K> = At<Either<Kind<K>, Box<Split<K>>>>;
+pub(crate) type SideKey<K> = At<Either<Kind<K>, Box<Split<K>>>>;
 
 section! {
     /// A side that changes along its length.
-    struct Split<K> {
+    pub(crate) struct Split<K> {
         /// A condition on the position on the boundary, and on the time.
         r#where: Formula,
         /// The side where it holds.
@@ -47,7 +47,7 @@ section! {
 }
 
 /// One of the model's kinds, or `None` for periodic.
-struct Kind<K>(Option<K>);
+pub(crate) struct Kind<K>(Option<K>);
 
 impl<K: Read> Read for Kind<K> {
     fn read(value: &Value, config: &Config) -> Result<Self> {
@@ -112,6 +112,11 @@ impl<'a, K> Sides<'a, K> {
         self.patches(axis, side).iter().map(|patch| &patch.kind)
     }
 
+    /// Where each of [`Sides::kinds`] applies, as a mask of the position and the time.
+    pub fn masks(&self, axis: usize, side: Side) -> Vec<Expr> {
+        exclusive_masks(self.patches(axis, side))
+    }
+
     pub(crate) fn patches(&self, axis: usize, side: Side) -> &[Patch<'a, K>] {
         self.axes[axis].as_ref().map_or(&[], |ends| &ends[side as usize])
     }
@@ -128,6 +133,11 @@ impl<'a, K> Sides<'a, K> {
         }))?;
         Ok(rules.into_iter().fold(Boundary::periodic(), |all, (axis, lower, upper)| all.with(axis, lower, upper)))
     }
+}
+
+pub(crate) fn exclusive_masks<K>(patches: &[Patch<'_, K>]) -> Vec<Expr> {
+    let earlier = |count: usize| Expr::any(patches[..count].iter().map(|patch| patch.mask));
+    patches.iter().enumerate().map(|(index, patch)| patch.mask & !earlier(index)).collect()
 }
 
 fn patchwork(rules: Vec<(Expr, GhostRule)>) -> GhostRule {
@@ -157,7 +167,7 @@ fn ends<'a, K>(key: &'a AxisKey<K>, expressions: &mut Expressions) -> Result<Opt
     }
 }
 
-fn patches<'a, K>(side: &'a SideKey<K>, expressions: &mut Expressions) -> Result<Vec<Patch<'a, K>>> {
+pub(crate) fn patches<'a, K>(side: &'a SideKey<K>, expressions: &mut Expressions) -> Result<Vec<Patch<'a, K>>> {
     match &side.value {
         Either::Left(Kind(Some(kind))) => {
             Ok(vec![Patch { mask: true.into(), kind: At { value: kind, place: side.place.clone() } }])

@@ -35,7 +35,9 @@ impl Diagnostics {
         taken: &[String],
     ) -> Result<Self> {
         let roots = roots(setup, &mut expressions.scope, volume.is_some(), taken)?;
-        let mut reducer = Reducer { program, volume, items: Vec::new(), placeholders: Vec::new() };
+        let volume = volume.or(expressions.inputs.symmetry.cell_volume(&setup.grid));
+        let is_inside = expressions.inputs.is_inside();
+        let mut reducer = Reducer { program, volume, is_inside, items: Vec::new(), placeholders: Vec::new() };
         let mut lowering = expressions.lowering();
         let mut terms: Vec<_> = roots.iter().flat_map(|&root| reductions(expressions.scope.graph(), root)).collect();
         terms.sort_by_key(|&(term, ..)| term);
@@ -56,9 +58,9 @@ impl Diagnostics {
         })
     }
 
-    /// The mistakes that [`Diagnostics::new`] would find, for reporting them together with others.
-    pub(crate) fn check(setup: &Setup, scope: &mut Scope) -> Result<()> {
-        roots(setup, scope, false, &[]).map(drop)
+    /// The mistakes that [`Diagnostics::new`] would find, for reporting them together with others, or the series' terms.
+    pub(crate) fn check(setup: &Setup, scope: &mut Scope) -> Result<Vec<Term>> {
+        roots(setup, scope, false, &[])
     }
 
     /// The names of the series.
@@ -117,6 +119,8 @@ fn reductions(graph: &Graph, root: Term) -> Vec<(Term, Kind, Term)> {
 struct Reducer<'a> {
     program: &'a mut ProgramBuilder,
     volume: Option<Expr>,
+    /// The cells that count.
+    is_inside: Expr,
     items: Vec<Reduce>,
     placeholders: Vec<Param>,
 }
@@ -126,14 +130,17 @@ impl Reducer<'_> {
     fn reduce(&mut self, kind: Kind, value: Expr) -> Expr {
         let grid = self.program.grid();
         let (cell_volume, cells) = (grid.cell_volume(), grid.whole().len() as f64);
-        let weighted = |volume: Expr| Reduce::Sum(value.cast(Type::F64) * volume.cast(Type::F64));
+        let is_inside = self.is_inside;
+        let sum = |value: Expr| Reduce::Sum(is_inside.select(value, 0.0));
+        let weighted = |volume: Expr| sum(value.cast(Type::F64) * volume.cast(Type::F64));
         match (kind, self.volume) {
-            (Kind::Min, _) => self.item(Reduce::Min(value)),
-            (Kind::Max, _) => self.item(Reduce::Max(value)),
-            (Kind::Integral, None) => self.item(Reduce::Sum(value)) * cell_volume,
-            (Kind::Mean, None) => self.item(Reduce::Sum(value)) / cells,
+            (Kind::Min, _) => self.item(Reduce::Min(is_inside.select(value, f64::INFINITY))),
+            (Kind::Max, _) => self.item(Reduce::Max(is_inside.select(value, f64::NEG_INFINITY))),
+            (Kind::Integral, None) => self.item(sum(value)) * cell_volume,
+            (Kind::Mean, None) if is_inside == true.into() => self.item(sum(value)) / cells,
+            (Kind::Mean, None) => self.item(sum(value)) / self.item(sum(1.0.into())),
             (Kind::Integral, Some(volume)) => self.item(weighted(volume)),
-            (Kind::Mean, Some(volume)) => self.item(weighted(volume)) / self.item(Reduce::Sum(volume)),
+            (Kind::Mean, Some(volume)) => self.item(weighted(volume)) / self.item(sum(volume)),
         }
     }
 

@@ -19,6 +19,8 @@ mod phasefield;
 mod registry;
 mod setup;
 mod shallow_water;
+mod single_precision;
+pub mod stepping;
 
 pub use boundary::{Boundaries, Sides};
 pub use diagnostics::Diagnostics;
@@ -28,4 +30,6 @@ pub use model::{Dataset, Model};
 pub use registry::{Physics, Registry};
 #[doc(hidden)]
 pub use registry::{Plan, Registration, chosen_model};
+#[doc(hidden)]
+pub use setup::Tolerance;
 pub use setup::{DataFiles, Setup};

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use sim_core::{Fault, Field, Program, Region, Result, Simulation};
 
+use crate::stepping::Stepper;
+
 /// One scalar that a model can write.
 #[derive(Clone, Debug)]
 pub struct Dataset {
@@ -40,6 +42,12 @@ pub trait Model {
     /// What it can write.
     fn datasets(&self) -> Vec<Dataset>;
 
+    /// Where the driver is to copy the state at t = 0, before [`Model::begin`], each part under the name of its dataset.
+    /// The copies are saved for a restart, and never shown.
+    fn first_state(&self) -> Vec<Dataset> {
+        Vec::new()
+    }
+
     /// The names of the values of [`Model::diagnostics`].
     fn diagnostic_names(&self) -> Vec<String>;
 
@@ -65,6 +73,11 @@ pub trait Model {
         None
     }
 
+    /// Why there is no [`Model::stable_step`], if `sim check` should say more than that it depends on the state.
+    fn stability_remark(&self) -> Option<String> {
+        None
+    }
+
     /// The length of every step, if the model turns `time.cfl` into one before the run.
     fn fixed_step(&self) -> Option<f64> {
         None
@@ -80,10 +93,16 @@ pub trait Model {
         Ok(None)
     }
 
-    /// Takes one step, and returns its length, which is below `dt` only if `may_shorten` allows a retry.
+    /// Takes one step, and returns its length, which is below `dt` only if `may_shorten` allows a retry of
+    /// its own. A model with a [`Model::stepper`] leaves that to the driver.
     ///
     /// It should only queue work: the driver takes the simulation's fault now and then, and before each frame.
     fn step(&mut self, simulation: &mut Simulation, dt: f64, may_shorten: bool) -> Result<f64>;
+
+    /// If the model can undo a step, the means by which the driver checks and retries the steps that it chooses.
+    fn stepper(&mut self) -> Option<&mut dyn Stepper> {
+        None
+    }
 
     /// What the user might change to avoid a fault in a step.
     fn remedy(&self, _fault: &Fault) -> String {

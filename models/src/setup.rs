@@ -8,7 +8,7 @@ use sim_config::language::AXES;
 use sim_config::{All, At, Config, Either, Entries, Formula, Positive, Read, Result, Schema, choice, section};
 use sim_core::{Grid, Math, Precision, Program, ProgramBuilder};
 
-use crate::InitialFile;
+use crate::{InitialFile, single_precision};
 
 section! {
     struct CommonKeys {
@@ -79,6 +79,14 @@ impl DataFiles for NoFiles {
     }
 }
 
+/// The keys `time.tolerance` and `time.absolute_tolerance`.
+#[doc(hidden)]
+#[derive(Clone)]
+pub struct Tolerance {
+    pub relative: At<Positive>,
+    pub absolute: Option<Either<Positive, Entries<Positive>>>,
+}
+
 /// What every grid model starts from.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -91,10 +99,14 @@ pub struct Setup {
     pub math: Math,
     /// Selects the random numbers.
     pub seed: u64,
-    /// The fixed time step, or `None` if a CFL number sets it.
+    /// The fixed time step, or `None` if a CFL number or a tolerance sets it.
     pub dt: Option<f64>,
     /// The CFL number, if one sets the step.
     pub cfl: Option<f64>,
+    /// The longest step that the driver may choose, if the config gives one.
+    pub max_dt: Option<f64>,
+    #[doc(hidden)]
+    pub tolerance: Option<Tolerance>,
     /// The time at which the run ends, unless a number of steps is given.
     pub end: Option<f64>,
     /// The number of steps after which the run ends, unless a time is given.
@@ -112,9 +124,16 @@ impl Setup {
         Program::builder(self.grid.clone(), self.precision)
     }
 
-    /// Finishes the model's program.
+    /// Finishes the model's program. In f32 it refuses a spacing or a constant beyond that format's range.
     pub fn finish(&self, config: &Config, program: ProgramBuilder) -> Result<Arc<Program>> {
-        program.finish().map(Arc::new).map_err(|error| config.error_at("grid.cells", error.to_string()))
+        let program = program.finish().map_err(|error| config.error_at("grid.cells", error.to_string()))?;
+        match (self.precision == Precision::F32).then(|| single_precision::misfit(&program, self.dt)).flatten() {
+            None => Ok(Arc::new(program)),
+            Some(misfit) => Err(config
+                .error_at("precision", format!("f32 cannot hold {misfit}"))
+                .note("its sizes run from 1.2e-38 to 3.4e38; kernels multiply constants, powers of the spacing and the step")
+                .help("use precision = \"f64\", or units in which the numbers are nearer to 1")),
+        }
     }
 
     pub(crate) fn schema() -> Schema {
@@ -131,6 +150,8 @@ impl Setup {
             seed: keys.seed,
             dt: None,
             cfl: None,
+            max_dt: None,
+            tolerance: None,
             end: None,
             steps: None,
             initial_file: None,

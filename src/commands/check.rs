@@ -82,13 +82,16 @@ impl Args {
 }
 
 fn describe_step(scenario: &Scenario) -> String {
-    let chosen = match (scenario.timing.dt, &scenario.sections.time.cfl) {
+    let time = &scenario.sections.time;
+    let chosen = match (scenario.timing.dt, &time.tolerance) {
         (Some(dt), _) => format!("dt = {}", number(dt)),
-        (None, cfl) => format!("adapts to cfl = {}", number(cfl.as_ref().map_or(0.0, |cfl| cfl.0))),
+        (None, Some(tolerance)) => format!("adapts to tolerance = {}", number(tolerance.0)),
+        (None, None) => format!("adapts to cfl = {}", number(time.cfl.as_ref().map_or(0.0, |cfl| cfl.0))),
     };
+    let remark = || scenario.model.stability_remark().unwrap_or_else(|| "the stable dt depends on the state".into());
     match scenario.model.stable_step() {
         Some(stable) => format!("{chosen}; stable up to dt = {}", number(stable)),
-        None => format!("{chosen}; the stable dt depends on the state"),
+        None => format!("{chosen}; {}", remark()),
     }
 }
 

@@ -23,7 +23,7 @@ use self::time_loop::{Deadlines, Ending, Stop, TimeLoop};
 use self::writer::{Destination, Writer};
 use crate::ranks::Ranks;
 use crate::tuning::{self, Effort};
-use crate::{Case, Error, Result, Scenario, system, units};
+use crate::{Case, Error, Result, Scenario, case, system, units};
 
 /// What to do with an earlier output in the folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +60,7 @@ pub(crate) struct Run<'a> {
 impl Run<'_> {
     /// Runs this rank's part of a scenario. Only the first rank's report is complete.
     pub fn execute(&self, scenario: Scenario) -> Result<Report> {
-        let layout = scenario.layout(self.backend);
+        let mut layout = scenario.layout(self.backend);
         let needs = Needs::of(&scenario, &layout, self.backend);
         self.ranks.agree(needs.check_memory(&scenario, self.backend, self.ranks.node.ranks))?;
         let (folder, history) = self.ranks.on_first(|| self.own(&scenario))?.unzip();
@@ -74,6 +74,7 @@ impl Run<'_> {
         }
 
         let restart = self.shared_restart(history.as_ref())?;
+        restart.iter().for_each(|restart| case::omit_unsaved_first_state(&*scenario.model, restart, &mut layout));
         self.announce(&layout, &needs, restart.as_ref());
         let (compression, minutes) = (scenario.compression, scenario.sections.output.checkpoint_minutes.0);
         let case = self.start(scenario, restart.as_ref().map(|restart| (restart, &layout)))?;
@@ -134,12 +135,14 @@ impl Run<'_> {
         let destination = Destination { folder, layout: layout.clone(), rank, is_alone };
         let writer = self.ranks.agree(Writer::<T>::start(destination, history, snapshot_bytes))?;
         let deadlines = Deadlines { stop: self.deadline, between_checkpoints };
-        let first_step = case.step();
+        let (first_step, earlier_evaluations) = (case.step(), case.rate_evaluations().unwrap_or(0));
         let Ending { outcome, history, loop_time, output_time } =
             TimeLoop::new(&mut case, self.ranks, layout, recorder, writer, deadlines).run();
         let report = Report {
             first_step,
             steps: case.step() - first_step,
+            rejected_steps: case.rejected_steps(),
+            rate_evaluations: case.rate_evaluations().map(|count| count - earlier_evaluations),
             time: case.time(),
             loop_seconds: loop_time.as_secs_f64(),
             output_seconds: output_time.as_secs_f64(),

@@ -19,6 +19,10 @@ pub(crate) struct Report {
     pub first_step: u64,
     /// Taken now.
     pub steps: u64,
+    /// Undone and taken shorter, beside those.
+    pub rejected_steps: u64,
+    /// Of the right-hand side, if the model counts them.
+    pub rate_evaluations: Option<u64>,
     pub time: f64,
     pub frames: usize,
     /// The time loop without set-up, compiling and output.

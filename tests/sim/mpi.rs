@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::cases::{noisy, of_each_model, run_noisy};
+use crate::support::cases::{noisy, of_each_model, rejecting, run_noisy};
 use crate::support::{
     Finished, Result, Running, Sandbox, assert_same_output, backends, binary, config, send_signal, skip,
 };
@@ -200,4 +200,20 @@ fn without_the_feature_several_ranks_are_refused() {
             .exits(2, &["without MPI"]);
     }
     assert_eq!(sandbox.list("."), ["noisy.toml"]);
+}
+
+#[test]
+fn rejected_steps_leave_the_same_bits_on_ranks_and_after_a_restart_on_others() {
+    for (name, text) in rejecting().into_iter().filter(|_| has_mpi()) {
+        let sandbox = Sandbox::new();
+        sandbox.write("case.toml", text);
+        let run = ["run", "case.toml", "--backend=reference", "--threads=1", "--out=shared", "--resume"];
+        mpirun(&sandbox, 4, &[&run[..], &["--ranks=2x2", "--set=time.end=0.7"]].concat()).wait().succeeds();
+        mpirun(&sandbox, 3, &run).wait().succeeds();
+        assert_same_output(
+            &sandbox.output("shared"),
+            &sandbox.run("case.toml", "alone", &["--backend=reference"]),
+            name,
+        );
+    }
 }

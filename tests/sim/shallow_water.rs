@@ -2,6 +2,7 @@
 
 #[path = "../../models/src/shallow_water/mod.rs"]
 mod outside_its_crate;
+mod terrain;
 
 use sim::Scenario;
 use sim_config::Config;
@@ -158,9 +159,9 @@ fn mistakes_are_refused_or_reported_with_their_place() {
 fn the_manual_quotes_the_code_as_it_is() -> Result {
     let read = |path: &str| std::fs::read_to_string(checkout(path));
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    let [keys, scheme, model] =
-        ["keys", "scheme", "mod"].map(|name| read(&format!("models/src/shallow_water/{name}.rs")));
-    let (code, page) = (squeezed(&[keys?, scheme?, model?].concat()), read("docs/adding-a-model.md")?);
+    let [keys, scheme, sides, model] =
+        ["keys", "scheme", "sides", "mod"].map(|name| read(&format!("models/src/shallow_water/{name}.rs")));
+    let (code, page) = (squeezed(&[keys?, scheme?, sides?, model?].concat()), read("docs/adding-a-model.md")?);
     let quotes: Vec<_> = page.split("```rust\n").skip(1).filter_map(|block| block.split("```").next()).collect();
     assert!(quotes.len() > 5, "only {} quotes were found", quotes.len());
     quotes.iter().for_each(|quote| assert!(code.contains(&squeezed(quote)), "the code has changed from\n{quote}"));

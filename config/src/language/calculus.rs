@@ -37,6 +37,11 @@ impl Calculus<'_> {
         let terms = self.ordered(f, |_, term| term != variable)?;
         self.propagate(&terms, variable, |calculus, node, slopes| match node {
             Node::Derivative(axis, a) if by_coordinate => Ok(calculus.graph.add(Node::Derivative(axis, slopes[&a]))),
+            Node::Divergence(0, _)
+                if calculus.graph.is_radial && calculus.graph.node(variable) == Node::Coordinate(0) =>
+            {
+                Err(Obstacle::UnderStencil)
+            }
             Node::Divergence(axis, a) if by_coordinate => Ok(calculus.graph.add(Node::Divergence(axis, slopes[&a]))),
             // With a constant slope the operand is linear in the variable, so the stencil is one of the variable's own.
             Node::Derivative(_, a) | Node::Divergence(_, a) => match calculus.graph.as_constant(slopes[&a]) {
@@ -142,6 +147,7 @@ impl Calculus<'_> {
         };
         let (scaling, factor) = match operator {
             Negate => return graph.unary(Negate, slope),
+            Unary::Harmonic => return slope,
             Unary::Not | Unary::Sign | Unary::Floor => return zero,
             Unary::Abs => (Multiply, graph.unary(Unary::Sign, a)),
             Unary::Sqrt => (Divide, graph.binary(Multiply, two, value)),

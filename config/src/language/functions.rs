@@ -32,7 +32,7 @@ enum Function {
 }
 
 /// Each function with its parameters.
-const FUNCTIONS: [(&str, &[&str], Function); 37] = [
+const FUNCTIONS: [(&str, &[&str], Function); 38] = [
     ("abs", &["a"], Function::Unary(Unary::Abs)),
     ("sign", &["a"], Function::Unary(Unary::Sign)),
     ("floor", &["a"], Function::Unary(Unary::Floor)),
@@ -48,6 +48,7 @@ const FUNCTIONS: [(&str, &[&str], Function); 37] = [
     ("sinh", &["a"], Function::Unary(Unary::Sinh)),
     ("cosh", &["a"], Function::Unary(Unary::Cosh)),
     ("tanh", &["a"], Function::Unary(Unary::Tanh)),
+    ("harmonic", &["k"], Function::Unary(Unary::Harmonic)),
     ("atan2", &["y", "x"], Function::Binary(Binary::Atan2)),
     ("mod", &["a", "b"], Function::Binary(Binary::Modulo)),
     ("min", &["a", "b"], Function::Extreme(Binary::Min, Reduction::Min)),

@@ -75,7 +75,7 @@ pub enum Reduction {
 
 /// A set of the kinds of things that a term depends on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Uses(u8);
+pub struct Uses(u16);
 
 impl Uses {
     /// Only constants.
@@ -96,6 +96,8 @@ impl Uses {
     pub const STEP: Self = Self(64);
     /// A definition with boundary conditions of its own, outside any stencil.
     pub const BOUNDED: Self = Self(128);
+    /// A value that counts only at the centres of cells, through `harmonic`.
+    pub const CENTRES: Self = Self(256);
     /// All that may differ from cell to cell.
     pub const CELL: Self = Self(1 | 4 | 8 | 16);
 
@@ -149,6 +151,8 @@ struct Entry {
 pub struct Graph {
     entries: Vec<Entry>,
     index: HashMap<Node, Term>,
+    /// Whether x is a radius, along which even a constant flux has a divergence.
+    pub(super) is_radial: bool,
 }
 
 impl Graph {
@@ -204,6 +208,7 @@ impl Graph {
         match (operator, self.node(a)) {
             (_, Node::Constant(bits)) => self.constant(operator.fold(f64::from_bits(bits))),
             (Unary::Negate, Node::Unary(Unary::Negate, inner)) => inner,
+            (Unary::Harmonic, _) if !self.uses(a).any(Uses::CELL) => a,
             (Unary::Negate, _) if let Some((factor, rest)) = self.factored(a) => {
                 let factor = self.constant(-factor);
                 self.intern(Node::Binary(Binary::Multiply, factor, rest))
@@ -224,6 +229,7 @@ impl Graph {
             (Add, ..) if a == b => self.scaled(2.0, a),
             (Multiply, Some(factor), _) => self.scaled(factor, b),
             (Multiply, _, Some(factor)) => self.scaled(factor, a),
+            (Binary::Modulo, _, Some(0.0)) => self.constant(f64::NAN),
             (Power, _, Some(0.0)) => self.constant(1.0),
             (Power, _, Some(0.5)) => self.unary(Unary::Sqrt, a),
             _ => self.intern(Node::Binary(operator, a, b)),
@@ -265,6 +271,9 @@ impl Graph {
                 }
             }
             Node::Advection(_, velocity, _) if self.as_constant(velocity) == Some(0.0) => velocity,
+            Node::Divergence(0, a) if self.is_radial && !self.uses(a).any(Uses::CELL) => {
+                if self.as_constant(a) == Some(0.0) { a } else { self.intern(node) }
+            }
             Node::Derivative(_, a) | Node::Divergence(_, a) | Node::Advection(_, _, a)
                 if !self.uses(a).any(Uses::CELL) =>
             {
@@ -292,6 +301,7 @@ impl Graph {
             Node::Random(..) => Uses::RANDOM,
             Node::Reduce(..) => Uses::REDUCTIONS,
             Node::Marked(Mark::Bounded(_), _) => inherited | Uses::BOUNDED,
+            Node::Unary(Unary::Harmonic, _) => inherited | Uses::CENTRES,
             _ if node.is_stencil() => Uses(inherited.0 & !Uses::BOUNDED.0) | Uses::STENCILS,
             _ => inherited,
         };

@@ -25,6 +25,8 @@ pub enum Unary {
     Sinh,
     Cosh,
     Tanh,
+    /// The value itself, but on a face the harmonic mean of the two cells' values.
+    Harmonic,
 }
 
 /// An operation on two values.
@@ -86,6 +88,7 @@ impl Unary {
             Self::Sinh => a.sinh(),
             Self::Cosh => a.cosh(),
             Self::Tanh => a.tanh(),
+            Self::Harmonic => a,
         }
     }
 
@@ -106,7 +109,8 @@ impl Binary {
             Self::Power => a.powf(b),
             Self::Min => a.min(b),
             Self::Max => a.max(b),
-            Self::Modulo => a - b * (a / b).floor(),
+            // A product with a constant zero is dropped, and the NaN of the quotient with it.
+            Self::Modulo => b.equals(0.0).select(f64::NAN, a - b * (a / b).floor()),
             Self::Atan2 => a.atan2(b),
             Self::Less => a.lt(b),
             Self::LessOrEqual => a.le(b),

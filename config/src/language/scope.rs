@@ -60,6 +60,12 @@ impl Scope {
         Self { graph: Graph::default(), vocabulary, definitions, visits: 0, items }
     }
 
+    /// Makes x a radius, before any formula is given a meaning.
+    #[doc(hidden)]
+    pub fn make_radial(&mut self) {
+        self.graph.is_radial = true;
+    }
+
     /// The terms made so far.
     pub fn graph(&self) -> &Graph {
         &self.graph

@@ -13,7 +13,16 @@ fn fold(op: Op, ty: Type, operands: &[Expr]) -> Option<Expr> {
     for (slot, operand) in bits.iter_mut().zip(operands) {
         *slot = operand.constant_bits()?;
     }
-    Some(Expr::from_parts(apply(op, operands.first()?.ty(), bits), ty))
+    let folded = Expr::from_parts(apply(op, operands.first()?.ty(), bits), ty);
+    (op != Op::Cast || !is_lost(operands[0], folded)).then_some(folded)
+}
+
+/// Whether rounding takes a number out of the range of f32. Such a cast stays in the graph, where a model can find it.
+fn is_lost(number: Expr, rounded: Expr) -> bool {
+    let (Some(number), Some(value), Type::F32) = (number.as_constant(), rounded.as_constant(), rounded.ty()) else {
+        return false;
+    };
+    number != 0.0 && number.is_finite() && number != Expr::LEAST_IN_RANGE && !(value as f32).is_normal()
 }
 
 fn simplify(op: Op, ty: Type, operands: &[Expr]) -> Option<Expr> {

@@ -6,7 +6,10 @@ use sim_config::language::{Scope, is_identifier};
 use sim_config::{At, Entries, Formula, Mistakes, Name, Result, choice, listed, section, tagged};
 
 use crate::Boundaries;
+use crate::boundary::SideKey;
 use crate::initial::FILE_KEYS;
+use crate::lowering::Symmetry;
+use crate::stepping::Method;
 
 /// Most fields in one set of equations.
 const MAX_FIELDS: usize = 64;
@@ -19,16 +22,43 @@ section! {
         /// The time derivative of each field.
         pub equations: At<Entries<Formula>>,
         /// The conditions on the sides of the domain.
-        pub boundary: (At<Boundaries<Kind>>, Overrides) = {},
+        pub boundary: (OwnSides, Overrides) = {},
+        /// The cells.
+        pub grid: GridKeys = {},
+        /// The part of the grid in which the equations hold; all of it by default.
+        pub domain: Option<DomainKeys>,
         /// How the run advances.
         pub time: Stepping = {},
     }
 }
 
 section! {
+    pub struct GridKeys {
+        /// Makes x a radius.
+        pub symmetry: At<Symmetry> = "none",
+    }
+}
+
+section! {
+    pub struct DomainKeys {
+        /// A condition on a cell's centre, and on the fields with the rate 0.
+        pub inside: Formula,
+    }
+}
+
+pub type OwnSides = (At<Boundaries<Kind>>, WallKey);
+
+section! {
+    pub struct WallKey {
+        /// The side that the edge of a shaped domain has; `no_flux` by default.
+        pub wall: Option<SideKey<Kind>>,
+    }
+}
+
+section! {
     pub struct Overrides {
         /// Other conditions for one field, or conditions for a definition that a stencil reads.
-        pub fields: Entries<At<Boundaries<Kind>>> = {},
+        pub fields: Entries<OwnSides> = {},
     }
 }
 
@@ -40,12 +70,14 @@ tagged! {
         Value(Given) = "value",
         /// The field has a given derivative along the outward normal.
         Gradient(Given) = "gradient",
+        /// A given amount flows in, per time and area.
+        Flux(Given) = "flux",
     }
 }
 
 section! {
     pub struct Given {
-        /// An expression of the position on the side and of the time.
+        /// An expression of the position on the side and of the time. That of a `flux` may also read the fields there.
         pub value: Formula,
     }
 }
@@ -53,14 +85,14 @@ section! {
 section! {
     pub struct Stepping {
         /// The time integrator.
-        pub method: At<Method> = "rk3",
+        pub method: At<MethodKey> = "rk3",
         /// The stages in each step of `stabilized`. By default, as few as the present state allows.
         pub stages: Option<At<NonZero<u32>>>,
     }
 }
 
 choice! {
-    pub enum Method {
+    pub enum MethodKey {
         /// First order, one stage.
         ForwardEuler = "forward_euler",
         /// Heun's method: second order, two stages.
@@ -71,6 +103,18 @@ choice! {
         Rk4 = "rk4",
         /// Runge-Kutta-Legendre: second order, with as many stages as stiff diffusion needs.
         Stabilized = "stabilized",
+    }
+}
+
+impl MethodKey {
+    pub fn method(self) -> Method {
+        match self {
+            Self::ForwardEuler => Method::ForwardEuler,
+            Self::Rk2 => Method::Rk2,
+            Self::Rk3 => Method::Rk3,
+            Self::Rk4 => Method::Rk4,
+            Self::Stabilized => Method::Stabilized,
+        }
     }
 }
 

@@ -1,42 +1,49 @@
 //! `model = "equations"`: time derivatives typed into the config, solved by the method of lines.
 
+mod accuracy;
 mod conditions;
-mod integrator;
+mod domain;
+mod eigenvalues;
 mod keys;
+mod oscillation;
 mod problem;
+mod sample;
+mod stability;
 mod state;
 mod stiffness;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use sim_config::language::as_mask;
 use sim_config::{At, Config, Entries, Formula};
-use sim_core::{Action, Error, Expr, Kernel, Param, Program, Reduce, Reduction, Result, Simulation};
+use sim_core::{Action, Expr, Kernel, Program, Result, Simulation, Vector};
 
 use crate::lowering::Inputs;
+use crate::stepping::{Integrator, State, Stepper};
 use crate::{Dataset, Diagnostics, Expressions, Model, Physics, Setup};
-use integrator::{Integrator, MAX_STAGES};
-use keys::{Keys, Method};
+use accuracy::{Accuracy, Tolerances};
+use domain::Domain;
+use keys::Keys;
 use problem::Problem;
-use state::State;
+use sample::Sample;
+use stability::{Forecast, Stability};
 use stiffness::Stiffness;
-
-/// Allows for the stiffness growing during a step of the stabilised method.
-const STAGE_MARGIN: f64 = 1.15;
 
 pub(crate) struct Equations {
     program: Arc<Program>,
     state: State,
     fills: Vec<Action>,
-    /// The kernel that sets the initial state, and each field's value in it.
-    initial: Option<(Kernel, Vec<Expr>)>,
-    method: Method,
-    dt: Option<f64>,
-    /// The stages of the stabilised method, if the config fixes them.
-    stages: Option<u32>,
+    domain: Option<Domain>,
+    /// Sets the first state, unless a file gives it.
+    initial: Option<Kernel>,
     integrator: Integrator,
-    stiffness: Option<Stiffness>,
-    /// Finds the stiffness of the present state, if the run needs it and it can change.
-    stiffest: Option<Reduction>,
+    stage: Kernel,
+    is_step_fixed: bool,
+    stability: Stability,
+    accuracy: Option<Accuracy>,
+    forecast: Forecast,
+    ambiguities: Vec<String>,
     diagnostics: Diagnostics,
 }
 
@@ -51,66 +58,71 @@ impl Physics for Equations {
         keys: Keys,
         initial: Option<At<Self::Initial>>,
     ) -> sim_config::Result<Self> {
-        let Problem { names, scope, rates, conditions, initial, stages } = Problem::new(config, setup, &keys, initial)?;
         let mut program = setup.program();
-        let (state, fills) = State::new(&mut program, &names, &conditions.fields);
+        let problem = Problem::new(config, setup, &keys, initial, &mut program)?;
+        let tolerances =
+            setup.tolerance.as_ref().map(|given| Tolerances::new(given, &problem, &keys.time.method, setup.precision));
+        let (tolerances, is_random) = (tolerances.transpose()?, problem.is_random());
+        let Problem { names, scope, rates, is_material, conditions, inside, initial, stages } = problem;
+        let (state, fills) = state::allocate(&mut program, &names, &conditions);
         let inputs = Inputs {
-            conditions: Some(conditions),
+            conditions: Some(conditions.clone()),
+            symmetry: keys.grid.symmetry.value,
             noise_precision: setup.precision,
-            ..Inputs::new(setup, state.values())
+            ..Inputs::new(setup, state.values().to_vec())
         };
         let expressions = Expressions { scope, inputs };
         let mut lowering = expressions.lowering();
-        let values: Vec<Expr> = rates.iter().map(|&rate| lowering.in_cell(rate)).collect();
-        let method = keys.time.method.value;
-        let integrator = Integrator::new(&mut program, method, &state, &values);
-
-        let stiffness = Stiffness::new(&expressions, &rates);
-        let adapts = setup.dt.is_none() || method == Method::Stabilized && stages.is_none();
-        if adapts && stiffness.is_none() {
-            let error = keys.equations.error("these equations are too large for their stiffness to be estimated");
-            return Err(error.help("give time.dt, and time.stages for the stabilized method"));
-        }
-        let stiffest =
-            stiffness.as_ref().filter(|stiffness| adapts && stiffness.constant().is_none()).map(|stiffness| {
-                program.reduction("stiffness", &stiffness.entries.iter().copied().map(Reduce::Max).collect::<Vec<_>>())
-            });
-        let initial = initial.map(|values| {
-            let kernel = program.kernel("initial").auxiliary();
-            (state.store_finite(kernel, &values, |name| format!("`initial.{name}`")).add(), values)
+        let values: Vec<Expr> =
+            rates.iter().map(|&rate| conditions.is_inside().select(lowering.in_cell(rate), 0.0)).collect();
+        let ambiguities = rates.iter().flat_map(|&rate| lowering.ambiguities(rate, &names)).collect();
+        let domain = inside.map(|inside| {
+            Domain::new(&mut program, &conditions, as_mask(lowering.in_cell(inside)), &state, &is_material)
         });
-        let diagnostics = Diagnostics::new(setup, &mut program, expressions, None, &[])?;
-        let (program, dt) = (setup.finish(config, program)?, setup.dt);
-        Ok(Self { program, state, fills, initial, method, dt, stages, integrator, stiffness, stiffest, diagnostics })
+
+        let (method, is_step_fixed) = (keys.time.method.method(), setup.dt.is_some());
+        let integrator = Integrator::new(&mut program, method, &state, &fills);
+        let kernel = program.kernel(keys.time.method.name());
+        let stage = integrator.record(kernel, &values, |kernel, values| state.require_finite(kernel, values, ""));
+        let stability =
+            Stability::new(&mut program, Stiffness::new(&expressions, &rates), (method, stages), is_step_fixed);
+        let stability = stability.ok_or_else(|| {
+            let error = keys.equations.error("these equations are too large for their stiffness to be estimated");
+            error.help("give time.dt, and time.stages for the stabilized method")
+        })?;
+        let accuracy = (!is_step_fixed && !is_random)
+            .then(|| Accuracy::new(&mut program, (method, &integrator), (&state, &fills), &values, tolerances));
+
+        let sample = sample(setup, &state, domain.as_ref(), initial.as_deref());
+        let forecast = stability.forecast(setup, &expressions, &rates, &sample);
+        let initial = initial.map(|values| {
+            let values = domain.as_ref().map_or(Vector::of(&values), |domain| domain.confined(&state, &values));
+            state.require_finite(state.store(program.kernel("initial").auxiliary(), &values), &values, "initial.").add()
+        });
+        Ok(Self {
+            diagnostics: Diagnostics::new(setup, &mut program, expressions, None, &[])?,
+            program: setup.finish(config, program)?,
+            accuracy: accuracy.flatten(),
+            state,
+            fills,
+            domain,
+            initial,
+            integrator,
+            stage,
+            is_step_fixed,
+            stability,
+            forecast,
+            ambiguities,
+        })
     }
 }
 
-impl Equations {
-    /// The estimate of the largest eigenvalue in the present state.
-    fn radius(&self, simulation: &mut Simulation) -> Result<f64> {
-        let stiffness = self.stiffness.as_ref().expect("a run that adapts was refused without it");
-        let Some(stiffest) = self.stiffest else { return Ok(stiffness.constant().expect("or it would be reduced")) };
-        simulation.run(&self.fills)?;
-        Ok(stiffness.radius(&simulation.reduce(stiffest)?))
-    }
-
-    fn longest_step(&self, radius: f64) -> f64 {
-        let may_oscillate = self.stiffness.as_ref().is_some_and(|stiffness| stiffness.may_oscillate);
-        integrator::reach(self.method, self.stages.unwrap_or(MAX_STAGES), may_oscillate) / radius
-    }
-
-    fn stages(&self, simulation: &mut Simulation, dt: f64) -> Result<u32> {
-        let (Method::Stabilized, None) = (self.method, self.stages) else { return Ok(self.stages.unwrap_or(0)) };
-        let radius = STAGE_MARGIN * self.radius(simulation)?;
-        integrator::stages_for(radius * dt).ok_or_else(|| {
-            Error::Invalid(format!(
-                "at t = {}, a step of {dt} needs more than the limit of {MAX_STAGES} stages\n  \
-                 help: lower time.dt to {:.1e} or less; if the stiffness has grown suddenly, the solution is blowing up",
-                simulation.get(Param::TIME),
-                self.longest_step(radius)
-            ))
-        })
-    }
+fn sample(setup: &Setup, state: &State, domain: Option<&Domain>, initial: Option<&[Expr]>) -> Sample {
+    let mark = domain
+        .zip(initial)
+        .map(|(domain, values)| (domain.field.get(0), domain.holds_with(state, values).select(1.0, 0.0)));
+    let initial = state.values().into_iter().zip(initial.into_iter().flatten().copied()).chain(mark).collect();
+    Sample { grid: setup.grid.clone(), dt: setup.dt.unwrap_or(1.0), initial }
 }
 
 impl Model for Equations {
@@ -126,29 +138,33 @@ impl Model for Equations {
             component,
             is_state: true,
         };
-        self.state.unknowns().map(dataset).collect()
+        let inside = self.domain.iter().flat_map(|domain| Dataset::all_of(domain.field, ["inside"], false));
+        self.state.unknowns().map(dataset).chain(inside).collect()
     }
 
     fn diagnostic_names(&self) -> Vec<String> {
         self.diagnostics.names()
     }
 
+    fn warnings(&self) -> Vec<String> {
+        self.forecast.warning.iter().chain(&self.ambiguities).cloned().collect()
+    }
+
     fn initialize(&mut self, simulation: &mut Simulation) -> Result<()> {
-        self.initial.as_ref().map_or(Ok(()), |&(kernel, _)| simulation.run(&[Action::Launch(kernel)]))
+        simulation.run(self.initial.map(Action::Launch).as_slice())
     }
 
     fn begin(&mut self, simulation: &mut Simulation) -> Result<()> {
+        self.domain.iter().try_for_each(|domain| domain.begin(simulation))?;
         simulation.run(&self.fills)
     }
 
     fn stable_step(&self) -> Option<f64> {
-        let stiffness = self.stiffness.as_ref()?;
-        let radius = stiffness.constant().or_else(|| {
-            let (_, values) = self.initial.as_ref()?;
-            let initial: Vec<_> = self.state.values().into_iter().zip(values.iter().copied()).collect();
-            Some(stiffness.sampled(self.program.grid(), self.dt.unwrap_or(1.0), &initial))
-        })?;
-        Some(self.longest_step(radius)).filter(|step| step.is_finite())
+        self.forecast.stable_step
+    }
+
+    fn stability_remark(&self) -> Option<String> {
+        self.forecast.remark.clone()
     }
 
     fn has_cfl_limit(&self) -> bool {
@@ -156,23 +172,69 @@ impl Model for Equations {
     }
 
     fn cfl_step(&mut self, simulation: &mut Simulation, cfl: f64) -> Result<Option<f64>> {
-        match cfl * self.longest_step(self.radius(simulation)?) {
-            step if step.is_finite() => Ok(Some(step)),
-            _ => Err(Error::Invalid(format!(
-                "at t = {}, stability sets no limit on the step, so time.cfl cannot choose one\n  help: give time.dt instead",
-                simulation.get(Param::TIME)
-            ))),
-        }
+        self.stability.measure(simulation, &self.fills)?;
+        Ok(Some(self.stability.cfl_step(cfl)))
     }
 
     fn step(&mut self, simulation: &mut Simulation, dt: f64, _may_shorten: bool) -> Result<f64> {
-        let (time, stages) = (simulation.get(Param::TIME), self.stages(simulation, dt)?);
-        simulation.run(&self.integrator.step(&self.fills, time, dt, stages))?;
-        Ok(dt)
+        if self.is_step_fixed {
+            self.stability.measure(simulation, &self.fills)?;
+        }
+        let stages = self.stability.stages(simulation, dt)?;
+        self.integrator.step(simulation, self.stage, dt, stages).map(|()| dt)
+    }
+
+    fn stepper(&mut self) -> Option<&mut dyn Stepper> {
+        Some(self)
+    }
+
+    fn remedy(&self, _fault: &sim_core::Fault) -> String {
+        let shorter = if self.is_step_fixed { "take shorter steps: lower time.dt, or give time.cfl; " } else { "" };
+        format!("{shorter}check that no rate takes the root or logarithm of a negative number, or divides by zero")
     }
 
     fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>> {
         simulation.run(&self.fills)?;
         self.diagnostics.evaluate(simulation)
+    }
+
+    fn saved_numbers(&self) -> BTreeMap<String, f64> {
+        self.accuracy.as_ref().map(Accuracy::saved).unwrap_or_default()
+    }
+
+    fn restore_numbers(&mut self, numbers: &BTreeMap<String, f64>) {
+        self.accuracy.iter_mut().for_each(|accuracy| accuracy.restore(numbers));
+    }
+}
+
+impl Stepper for Equations {
+    fn undo(&mut self, simulation: &mut Simulation) -> Result<()> {
+        self.integrator.undo(simulation)
+    }
+
+    fn rate_evaluations(&self) -> u64 {
+        self.integrator.evaluations() + self.accuracy.as_ref().map_or(0, |accuracy| accuracy.evaluations)
+    }
+
+    fn error(&mut self, simulation: &mut Simulation) -> Result<Option<f64>> {
+        self.accuracy.as_mut().map(|accuracy| accuracy.error(simulation)).transpose()
+    }
+
+    fn meets_tolerance(&self) -> bool {
+        self.accuracy.as_ref().is_some_and(Accuracy::meets_tolerance)
+    }
+
+    fn first_step(&mut self, simulation: &mut Simulation) -> Result<f64> {
+        let speed = self.accuracy.as_mut().map_or(Ok(0.0), |accuracy| accuracy.speed(simulation))?;
+        // A rate that is not finite is left for the step to report, with its field and cell.
+        Ok(if speed.is_finite() { 1.0 / speed.max(self.stability.radius()) } else { 1.0 })
+    }
+
+    fn accept(&mut self) {
+        self.accuracy.iter_mut().for_each(Accuracy::accept);
+    }
+
+    fn doubts(&self) -> Vec<String> {
+        self.accuracy.as_ref().map(Accuracy::doubts).unwrap_or_default()
     }
 }

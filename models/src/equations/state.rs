@@ -1,88 +1,60 @@
-//! Where the unknowns live.
+//! The fields that hold the unknowns, and their ghosts.
 
-use sim_core::{Action, Boundary, Expr, Field, GhostRule, KernelBuilder, ProgramBuilder, Side};
+use sim_core::{Action, Boundary, Expr, Field, Ghost, GhostRule, Grid, ProgramBuilder, Side};
 
-use crate::lowering::{Wall, Walls};
+use crate::lowering::{Conditions, Wall, Walls};
+use crate::stepping::State;
 
-/// One value of each unknown in every cell.
+/// The state, and the actions that fill its ghosts.
 ///
 /// Unknowns that wrap around on the same axes, which is nearly always all of them, are components of one field and
 /// have their ghosts filled together.
-#[derive(Clone)]
-pub(super) struct State {
-    fields: Vec<Field>,
-    /// For each unknown, its field's position and its component.
-    slots: Vec<(usize, usize)>,
-    names: Vec<String>,
+pub(super) fn allocate(
+    program: &mut ProgramBuilder,
+    names: &[String],
+    conditions: &Conditions,
+) -> (State, Vec<Action>) {
+    let walls = &conditions.fields;
+    let walled = |unknown: usize| walls[unknown].sides.map(|ends| ends.is_some());
+    let mut unknowns: Vec<usize> = (0..names.len()).collect();
+    unknowns.sort_by_key(|&unknown| walled(unknown));
+    let (mut fields, mut fills) = (Vec::new(), Vec::new());
+    for (position, group) in unknowns.chunk_by(|&a, &b| walled(a) == walled(b)).enumerate() {
+        let field = program.field(&format!("state{position}"), group.iter().map(|&unknown| &names[unknown]));
+        let boundary = boundary(group.iter().map(|&unknown| &walls[unknown]), program.grid(), conditions.inside);
+        fills.push(Action::Fill(program.fill(field, &boundary)));
+        fields.push(field);
+    }
+    // No rank's part may be thinner than what a rule reads.
+    let depth = |axis| walls.iter().filter_map(|walls| walls.ends(axis)).flatten().map(Wall::depth_read).max();
+    program.reserve_halo([0, 1, 2].map(|axis| depth(axis).unwrap_or(0)));
+    (State::gathered(program, &fields, names), fills)
 }
 
-impl State {
-    /// The state, and the actions that fill its ghosts.
-    pub fn new(program: &mut ProgramBuilder, names: &[String], walls: &[Walls]) -> (Self, Vec<Action>) {
-        let walled = |unknown: usize| walls[unknown].0.map(|ends| ends.is_some());
-        let mut unknowns: Vec<usize> = (0..names.len()).collect();
-        unknowns.sort_by_key(|&unknown| walled(unknown));
-        let mut state = Self { fields: Vec::new(), slots: vec![(0, 0); names.len()], names: names.to_vec() };
-        let mut fills = Vec::new();
-        for (position, group) in unknowns.chunk_by(|&a, &b| walled(a) == walled(b)).enumerate() {
-            let field = program.field(&format!("state{position}"), group.iter().map(|&unknown| &names[unknown]));
-            let boundary = boundary(group.iter().map(|&unknown| &walls[unknown]), program.grid().spacing());
-            fills.push(Action::Fill(program.fill(field, &boundary)));
-            state.fields.push(field);
-            for (component, &unknown) in group.iter().enumerate() {
-                state.slots[unknown] = (position, component);
-            }
-        }
-        (state, fills)
-    }
-
-    /// Room for another state, with which this one can be swapped.
-    pub fn twin(&self, program: &mut ProgramBuilder) -> Self {
-        Self { fields: self.fields.iter().map(|&field| program.twin(field)).collect(), ..self.clone() }
-    }
-
-    /// Each unknown's name, field and component.
-    pub fn unknowns(&self) -> impl Iterator<Item = (&str, Field, usize)> {
-        self.names.iter().zip(&self.slots).map(|(name, &(at, component))| (name.as_str(), self.fields[at], component))
-    }
-
-    pub fn values(&self) -> Vec<Expr> {
-        self.unknowns().map(|(_, field, component)| field.get(component)).collect()
-    }
-
-    pub fn store<'a>(&self, kernel: KernelBuilder<'a>, values: &[Expr]) -> KernelBuilder<'a> {
-        let stores = self.unknowns().zip(values);
-        stores.fold(kernel, |kernel, ((_, field, component), &value)| kernel.store_component(field, component, value))
-    }
-
-    /// Stores `values`, and makes one that is not finite a fault. `what` turns an unknown's name into its subject.
-    pub fn store_finite<'a>(
-        &self,
-        kernel: KernelBuilder<'a>,
-        values: &[Expr],
-        what: fn(&str) -> String,
-    ) -> KernelBuilder<'a> {
-        self.unknowns().zip(values).fold(self.store(kernel, values), |kernel, ((name, field, component), value)| {
-            kernel.require(value.cast(field.get(component).ty()).is_finite(), format!("{} is not finite", what(name)))
-        })
-    }
-
-    pub fn swap(&self, other: &Self) -> Vec<Action> {
-        self.fields.iter().zip(&other.fields).map(|(&a, &b)| Action::Swap(a, b)).collect()
-    }
-}
-
-fn boundary<'a>(components: impl Iterator<Item = &'a Walls> + Clone, spacing: [f64; 3]) -> Boundary {
+fn boundary<'a>(components: impl Iterator<Item = &'a Walls> + Clone, grid: &Grid, inside: Option<Field>) -> Boundary {
     (0..3).fold(Boundary::periodic(), |boundary, axis| {
         let ends: Option<Vec<[Wall; 2]>> = components.clone().map(|walls| walls.ends(axis).copied()).collect();
         let Some(ends) = ends else { return boundary };
+        let (cells, spacing) = (grid.cells()[axis], grid.spacing()[axis]);
         let [lower, upper] = Side::BOTH.map(|side| {
             let walls: Vec<Wall> = ends.iter().map(|ends| ends[side as usize]).collect();
             GhostRule::new(move |ghost| {
-                let mirrored = walls.iter().zip(ghost.mirrored());
-                mirrored.map(|(wall, mirrored)| wall.ghost(mirrored, ghost.layer, spacing[axis])).collect()
+                let value = |(component, (wall, mirrored)): (usize, (&Wall, Expr))| {
+                    wall.ghost(mirrored, first_cells(ghost, component, cells, inside), ghost.layer, spacing)
+                };
+                walls.iter().zip(ghost.mirrored()).enumerate().map(value).collect()
             })
         });
         boundary.with(axis, lower, upper)
     })
+}
+
+/// A component in the first cells inward, as far as the axis and the domain go.
+fn first_cells(ghost: &Ghost, component: usize, cells: usize, inside: Option<Field>) -> [Expr; 3] {
+    let offsets = [1, 2, 3].map(|depth: usize| ghost.interior(depth.min(cells) as i32));
+    let [first, second, third] = offsets.map(|offset| ghost.field.at(component, offset));
+    let [_, lacks_second, lacks_third] =
+        offsets.map(|offset| inside.map_or(false.into(), |inside| inside.at(0, offset).equals(0.0)));
+    let second = lacks_second.select(first, second);
+    [first, second, (lacks_second | lacks_third).select(second, third)]
 }

@@ -6,17 +6,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use sim_config::language::{Node, Term, Uses};
-use sim_core::expr::Op;
-use sim_core::{Expr, Grid, Param};
+use sim_config::language::{Graph, Node, Term, Uses};
+use sim_core::Expr;
 
+use super::sample::Sample;
 use crate::Expressions;
-use crate::host::HostFunction;
 
 /// The largest gain of the linear fifth-order upwind derivative, times the spacing.
 const UPWIND_GAIN: f64 = 1.6;
-/// The operations that sampling the initial state may take.
-const SAMPLING_BUDGET: usize = 5_000_000;
+/// The sum of the sizes of the weights with which a `flux` side finds a field's value on the face.
+const EXTRAPOLATION_GAIN: f64 = 2.0;
 
 /// A sum of coefficients with their gains, for each field and for odd and even orders of derivative.
 type Response = BTreeMap<(usize, bool), Expr>;
@@ -43,7 +42,22 @@ impl Stiffness {
             }
         }
         // A singular coefficient, as of sqrt(u) at 0, says nothing about the step.
-        let entries = matrix.values().map(|size| size.is_finite().select(*size, 0.0)).collect();
+        let finite = |size: Expr| size.is_finite().select(size, 0.0);
+        let lowering = expressions.lowering();
+        matrix.values_mut().for_each(|size| *size = lowering.greatest_toward_walls(finite(*size)));
+        for (row, inflows) in expressions.inputs.conditions.iter().flat_map(|own| own.inflows.iter().enumerate()) {
+            for &inflow in inflows {
+                for (part, slope) in slopes(&mut linearizer.expressions, inflow.value)? {
+                    let Node::Field(column) = linearizer.expressions.scope.graph().node(part) else { continue };
+                    let size = linearizer.expressions.lowering().inflow(inflow, slope, row).abs() * EXTRAPOLATION_GAIN;
+                    *matrix.entry((row, column)).or_insert(Expr::from(0.0)) += finite(size);
+                    may_oscillate |= row != column;
+                }
+            }
+        }
+        let is_inside = expressions.inputs.is_inside();
+        let confined = |&size: &Expr| if size.as_constant().is_some() { size } else { is_inside.select(size, 0.0) };
+        let entries = matrix.values().map(confined).collect();
         Some(Self { fields: rates.len(), positions: matrix.into_keys().collect(), entries, may_oscillate })
     }
 
@@ -53,30 +67,11 @@ impl Stiffness {
         entries.map(|entries| self.radius(&entries))
     }
 
-    /// The estimate from a sample of the cells of the initial state, which is given as an expression for each field.
-    pub fn sampled(&self, grid: &Grid, dt: f64, initial: &[(Expr, Expr)]) -> f64 {
-        let entries = HostFunction::new(&self.entries);
-        let fields: Vec<(Op, HostFunction)> =
-            initial.iter().map(|&(field, value)| (field.op(), HostFunction::new(&[value]))).collect();
-        let at = |cell: [i64; 3], input: Op| match input {
-            Op::Index { axis, offset } => (cell[axis] + i64::from(offset)) as f64,
-            Op::Param(Param::DT) => dt,
-            _ => 0.0,
-        };
-        let load_cost = fields.iter().map(|(_, value)| value.cost()).max().unwrap_or(0);
-        let cost = entries.cost() + entries.loads() * load_cost;
-        let mut largest = vec![0.0_f64; self.entries.len()];
-        for cell in sample_cells(grid).take((SAMPLING_BUDGET / cost.max(1)).clamp(27, 4096)) {
-            let values = entries.evaluate(|input| {
-                let Op::Load { field, component, offset } = input else { return at(cell, input) };
-                let centred = Op::Load { field, component, offset: [0; 3] };
-                let neighbour = std::array::from_fn(|axis| cell[axis] + i64::from(offset[axis]));
-                let (_, value) = fields.iter().find(|(load, _)| *load == centred).expect("rates read only the state");
-                value.evaluate(|input| at(neighbour, input))[0]
-            });
-            largest.iter_mut().zip(values).for_each(|(largest, value)| *largest = largest.max(value));
-        }
-        self.radius(&largest)
+    /// The estimate from a sample of the first state, unless that needs a file.
+    pub fn sampled(&self, sample: &Sample) -> Option<f64> {
+        let cells = sample.values(&self.entries)?;
+        let largest = |entry: usize| cells.iter().map(|cell| cell[entry]).fold(0.0, f64::max);
+        Some(self.radius(&(0..self.entries.len()).map(largest).collect::<Vec<_>>()))
     }
 
     /// The spectral radius of the matrix with these entries, as the limit of the k-th root of the size of its k-th
@@ -101,14 +96,56 @@ impl Stiffness {
     }
 }
 
-/// The corners, the middles of edges and faces and the centre, where seeds tend to sit; then an even scatter.
-fn sample_cells(grid: &Grid) -> impl Iterator<Item = [i64; 3]> {
-    // Steps with no rational relation fill a cube evenly (Roberts' R3 sequence).
-    const STEPS: [f64; 3] = [0.819_172_513_396_164_5, 0.671_043_606_703_789_3, 0.549_700_477_901_970_3];
-    let landmarks = (0..27).map(|index| [index % 3, index / 3 % 3, index / 9].map(|half| 0.5 * f64::from(half)));
-    let scatter = (1..).map(|index: i32| STEPS.map(|step| (step * f64::from(index)).fract()));
-    let last = grid.cells().map(|cells| (cells - 1) as f64);
-    landmarks.chain(scatter).map(move |point| std::array::from_fn(|axis| (point[axis] * last[axis]).round() as i64))
+/// How a field or a stencil is computed from its operand, in a cell or on a face.
+pub(super) enum Link {
+    Field(usize),
+    /// The difference across that face.
+    Jump {
+        axis: usize,
+        of: Term,
+    },
+    /// The difference between the two neighbours.
+    Central {
+        axis: usize,
+        of: Term,
+    },
+    /// The difference of the operand between the cell's faces.
+    Compact {
+        axis: usize,
+        of: Term,
+    },
+    Upwind {
+        axis: usize,
+        velocity: Term,
+        of: Term,
+    },
+}
+
+impl Link {
+    pub fn of(graph: &Graph, part: Term, face: Option<usize>) -> Self {
+        match graph.node(part) {
+            Node::Field(field) => Self::Field(field),
+            Node::Derivative(axis, of) if face == Some(axis) => Self::Jump { axis, of },
+            Node::Derivative(axis, of) if graph.nesting(of) == 0 => Self::Central { axis, of },
+            Node::Derivative(axis, of) | Node::Divergence(axis, of) => Self::Compact { axis, of },
+            Node::Advection(axis, velocity, of) => Self::Upwind { axis, velocity, of },
+            node => unreachable!("{node:?} has no slope of its own"),
+        }
+    }
+}
+
+/// The fields and outermost stencils that bear on the stability of `term`, each with its coefficient.
+///
+/// Noise has no steady effect. A coefficient with higher derivatives than the one it multiplies is of lower order, and
+/// would be unbounded wherever an anisotropy depends on the direction of a vanishing gradient.
+pub(super) fn slopes(expressions: &mut Expressions, term: Term) -> Option<Vec<(Term, Term)>> {
+    let mut slopes = expressions.scope.slopes(term)?;
+    let graph = expressions.scope.graph();
+    slopes.retain(|&(part, slope)| {
+        let is_lower_order = graph.node(part).is_stencil() && graph.nesting(slope) > graph.nesting(part);
+        !(is_lower_order || graph.uses(slope).any(Uses::STEP) || graph.as_constant(slope) == Some(0.0))
+    });
+    Some(slopes)
 }
 
 struct Linearizer {
@@ -124,10 +161,7 @@ impl Linearizer {
             return Some(known.clone());
         }
         let mut response = Response::new();
-        for (part, slope) in self.expressions.scope.slopes(term)? {
-            if self.is_negligible(part, slope) {
-                continue;
-            }
+        for (part, slope) in slopes(&mut self.expressions, term)? {
             let size = self.expressions.lower(slope).abs();
             for (key, gain) in self.gains(part, face)? {
                 *response.entry(key).or_insert(0.0.into()) += size * gain;
@@ -137,27 +171,20 @@ impl Linearizer {
         Some(response)
     }
 
-    /// Noise has no steady effect. A coefficient with higher derivatives than the one it multiplies is of lower order,
-    /// and would be unbounded wherever an anisotropy depends on the direction of a vanishing gradient.
-    fn is_negligible(&self, part: Term, slope: Term) -> bool {
-        let graph = self.expressions.scope.graph();
-        let is_lower_order = graph.node(part).is_stencil() && graph.nesting(slope) > graph.nesting(part);
-        is_lower_order || graph.uses(slope).any(Uses::STEP) || graph.as_constant(slope) == Some(0.0)
-    }
-
     fn gains(&mut self, part: Term, face: Option<usize>) -> Option<Response> {
-        let graph = self.expressions.scope.graph();
         // A mean over two cells, followed by their difference, has half the gain of the difference alone.
         let averaging = if face.is_some() { 0.5 } else { 1.0 };
-        let (axis, gain, operand, operand_face) = match graph.node(part) {
-            Node::Field(field) => return Some([((field, false), averaging.into())].into()),
-            Node::Derivative(axis, of) if face == Some(axis) => (axis, Expr::from(2.0), of, None),
-            Node::Derivative(axis, of) if graph.nesting(of) == 0 => (axis, averaging.into(), of, None),
-            Node::Derivative(axis, of) | Node::Divergence(axis, of) => (axis, (2.0 * averaging).into(), of, Some(axis)),
-            Node::Advection(axis, velocity, of) => {
+        let (axis, gain, operand, operand_face) = match Link::of(self.expressions.scope.graph(), part, face) {
+            Link::Field(field) => return Some([((field, false), averaging.into())].into()),
+            Link::Jump { axis, of } => (axis, Expr::from(2.0), of, None),
+            Link::Central { axis, of } => (axis, averaging.into(), of, None),
+            Link::Compact { axis, of } => {
+                let widening = self.expressions.inputs.symmetry.gain(axis, self.expressions.grid());
+                (axis, (2.0 * averaging * widening).into(), of, Some(axis))
+            }
+            Link::Upwind { axis, velocity, of } => {
                 (axis, self.expressions.lower(velocity).abs() * UPWIND_GAIN, of, None)
             }
-            node => unreachable!("{node:?} has no slope of its own"),
         };
         let gain = gain / self.expressions.grid().spacing()[axis];
         let inner = self.response(operand, operand_face)?;

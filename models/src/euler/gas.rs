@@ -1,6 +1,6 @@
 //! An ideal gas. A state is the list of density, momentum along each axis, and total energy.
 
-use sim_core::Expr;
+use sim_core::{Expr, Vector};
 
 /// The parts of a state, or of any vector with its layout.
 pub(super) fn split(state: &[Expr]) -> (Expr, &[Expr], Expr) {
@@ -21,9 +21,9 @@ pub(super) fn state_names(dimensions: usize) -> Vec<String> {
     [vec!["density".into()], vector_names("momentum", dimensions), vec!["energy".into()]].concat()
 }
 
-pub(super) fn velocity(state: &[Expr]) -> Vec<Expr> {
+pub(super) fn velocity(state: &[Expr]) -> Vector {
     let (density, momentum, _) = split(state);
-    momentum.iter().map(|&along| along / density).collect()
+    Vector::of(momentum) / density
 }
 
 pub(super) fn kinetic_energy(state: &[Expr]) -> Expr {
@@ -41,7 +41,7 @@ pub(super) fn admissibility(state: &[Expr]) -> [Expr; 2] {
 /// The flux through an area vector, given the pressure and the velocity's product with that vector.
 pub(super) fn flux(state: &[Expr], pressure: Expr, area: &[Expr], speed: Expr) -> Vec<Expr> {
     let (_, momentum, energy) = split(state);
-    let momentum_flux = momentum.iter().zip(area).map(|(&along, &area)| along * speed + pressure * area);
+    let momentum_flux = Vector::of(momentum) * speed + pressure * Vector::of(area);
     join(Expr::dot(area, momentum), momentum_flux, (energy + pressure) * speed)
 }
 

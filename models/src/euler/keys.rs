@@ -41,7 +41,8 @@ section! {
         pub gamma: At<f64> = 1.4,
         /// How WENO weighs its three stencils.
         pub weights: Weights = "js",
-        /// Features whose square is below this count as smooth. It is 1e-6 for `js` and 1e-8 for `z` unless given.
+        /// Features whose square is below this count as smooth. Unless it is given, it is 1e-6 for `js` and 1e-8 for
+        /// `z`, and a gas whose density or pressure is far from 1 is measured in its own units.
         pub epsilon: Option<At<Positive>>,
         /// The factor on the wave speeds of the Lax-Friedrichs splitting. Above 1 it adds dissipation.
         pub lf_factor: At<Positive> = 1,
@@ -51,7 +52,7 @@ section! {
 section! {
     /// The limiter and the forces.
     pub struct SolverKeys {
-        /// Keeps density and pressure positive near a vacuum, and retries a failed step if `time.cfl` is given.
+        /// Keeps density and pressure positive near a vacuum.
         pub positivity_limiter: bool = false,
         /// The acceleration of gravity, one entry for each axis.
         pub gravity: Option<At<Vec<Formula>>>,
@@ -105,7 +106,7 @@ section! {
 tagged! {
     /// A side of the grid.
     pub enum SideKind by "kind" {
-        /// Ghost cells repeat the nearest cell, so that waves leave.
+        /// Waves leave. Where the section changes, the gas beyond stays as it was at the start.
         Outflow = "outflow",
         /// A wall without friction.
         SlipWall = "slip_wall",
@@ -121,6 +122,7 @@ impl FluxKeys {
             gas: Gas { gamma: self.gamma.value },
             weno: Weno { weights: self.weights, epsilon },
             lf_factor: self.lf_factor.0,
+            is_scaled: false,
         };
         let places =
             [&self.gamma.place, self.epsilon.as_ref().map_or(&self.gamma.place, |at| &at.place), &self.lf_factor.place];

@@ -9,14 +9,17 @@ mod scheme;
 mod state;
 mod stepping;
 mod survey;
+mod units;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sim_config::{All, At, Config, Mistakes};
 use sim_core::expr::Type;
-use sim_core::{Action, Error, Expr, Fault, Field, Kernel, Param, Program, ProgramBuilder};
-use sim_core::{Reduce, Reduction, Region, Result, Side, Simulation};
+use sim_core::{Action, Error, Expr, Fault, Field, GhostRule, Kernel, Program, ProgramBuilder};
+use sim_core::{Reduce, Reduction, Region, Result, Simulation, Vector};
 
+use crate::stepping::Stepper;
 use crate::{Dataset, Diagnostics, Expressions, Model, Physics, Setup, Sides, vector_components};
 use gas::{Gas, join, kinetic_energy, split, state_names, vector_names, velocity};
 use geometry::Geometry;
@@ -25,10 +28,8 @@ pub(crate) use operator::FluxDerivatives;
 pub use operator::{FluxInputs, FluxOptions, compute_flux_derivatives};
 pub use scheme::Weights;
 use state::{GivenState, require_admissible, require_valid_ghosts};
-use stepping::{Equations, Stepper};
-
-/// How often a step that loses positivity is halved and taken again.
-const RETRIES: usize = 10;
+use stepping::{Equations, Steps};
+use units::Units;
 
 /// A mistake in the config that only shows once the fields exist.
 fn refusal(mistake: sim_config::Error) -> Error {
@@ -40,7 +41,10 @@ pub(crate) struct Euler {
     program: Arc<Program>,
     geometry: Geometry,
     state: Field,
-    stepper: Stepper,
+    /// The state at the start of the run, if an outflow needs it, and the filling of its ghosts.
+    first: Option<(Field, Action)>,
+    steps: Steps,
+    units: Units,
     initial: Option<(GivenState, Kernel)>,
     stable_step: Option<f64>,
     check: Kernel,
@@ -75,13 +79,16 @@ impl Physics for Euler {
         let sides = Sides::new(&keys.boundary, &mut of_place)?;
 
         let (gas, state) = (scheme.gas, program.field("state", state_names(dimensions)));
-        let derived = [vec![gas.pressure(&state.all())], velocity(&state.all())].concat();
+        let derived = [&[gas.pressure(&state.all())], &velocity(&state.all())[..]].concat();
         let names = [state_names(dimensions), derived_names(dimensions)].concat();
         let quantities: Vec<_> = names.into_iter().zip([state.all(), derived.clone()].concat()).collect();
         let mut of_state =
             Expressions::with_quantities(config, setup, &quantities)?.with_position(geometry.position.clone());
+        let inflows = boundary::sides_with(&sides, |kind| matches!(kind, SideKind::Inflow(_)));
+        let outflows = boundary::sides_with(&sides, |kind| matches!(kind, SideKind::Outflow));
+        let first = (geometry.volume().is_some() && !outflows.is_empty()).then(|| program.twin(state));
         let (boundary, source, initial) = (
-            boundary::boundary(&sides, &mut of_place, gas, &geometry),
+            boundary::boundary(&sides, &mut of_place, gas, &geometry, first),
             source(solver, &mut of_state, &state.all()),
             initial
                 .map(|keys| GivenState::new(&keys, gas, dimensions, |formula| of_place.initial(formula)))
@@ -90,35 +97,33 @@ impl Physics for Euler {
             .all()?;
         initial.iter().try_for_each(|initial| survey::check_admissible(initial, &setup.grid))?;
 
-        let equations = Equations { scheme, geometry: &geometry, state, is_limited: solver.positivity_limiter, source };
-        let stepper = Stepper::new(&mut program, &equations, &boundary);
-        let derive =
-            derived.iter().enumerate().fold(program.kernel("derive").auxiliary(), |kernel, (component, &value)| {
-                kernel.store_component(stepper.next, component, value)
-            });
+        let peaks = initial.as_ref().and_then(|initial| survey::peaks(initial, gas, &setup.grid));
+        let units = Units::new(&mut program, flux_keys.epsilon.is_some(), peaks, [state.get(0), derived[0]]);
+        let is_limited = solver.positivity_limiter;
+        let equations = Equations { scheme, geometry: &geometry, state, is_limited, source, inflows: &inflows };
+        let steps = Steps::new(&mut program, &equations, &boundary, &units.candidates(), setup.dt.is_some());
+        let derive = steps.integrator.scratch().store(program.kernel("derive").auxiliary(), &derived).add();
+        let nearest = sides.boundary(|_, _, _| Ok(GhostRule::nearest()))?;
         Ok(Self {
-            derive: derive.add(),
+            derive,
+            first: first.map(|first| (first, Action::Fill(program.fill(first, &nearest)))),
             stable_step: initial.as_ref().and_then(|initial| survey::stable_step(initial, gas, &geometry)),
             initial: initial.map(|initial| {
                 let kernel = program.kernel("initial").store(state, &initial.values).auxiliary().add();
                 (initial, kernel)
             }),
             check: require_admissible(program.kernel("check").auxiliary(), &state.all()).add(),
-            check_inflow: has_inflow(&sides)
+            check_inflow: (!inflows.is_empty())
                 .then(|| require_valid_ghosts(program.kernel("check_inflow").auxiliary(), state, dimensions).add()),
             totals: record_totals(&mut program, gas, &state.all(), geometry.volume()),
             diagnostics: Diagnostics::new(setup, &mut program, of_state, geometry.volume(), &series_names(dimensions))?,
             program: setup.finish(config, program)?,
             geometry,
             state,
-            stepper,
+            steps,
+            units,
         })
     }
-}
-
-fn has_inflow(sides: &Sides<SideKind>) -> bool {
-    let mut kinds = (0..3).flat_map(|axis| Side::BOTH.into_iter().flat_map(move |side| sides.kinds(axis, side)));
-    kinds.any(|kind| matches!(kind.value, SideKind::Inflow(_)))
 }
 
 /// Gravity with its work, and the config's own terms.
@@ -133,8 +138,7 @@ fn source(keys: &SolverKeys, expressions: &mut Expressions, state: &[Expr]) -> s
         vector_components([&terms.momentum_x, &terms.momentum_y, &terms.momentum_z], momentum.len(), &mut lower);
     let [mass, heat] = [&terms.density, &terms.energy].map(|term| term.as_ref().map_or(Ok(0.0.into()), &mut lower));
     let (gravity, force, mass, heat) = (gravity, force, mass, heat).all()?;
-    let forces = gravity.iter().zip(force).map(|(&gravity, force)| density * gravity + force);
-    Ok(join(mass, forces, Expr::dot(momentum, &gravity) + heat))
+    Ok(join(mass, density * Vector::of(&gravity) + force, Expr::dot(momentum, &gravity) + heat))
 }
 
 /// The values of [`series_names`].
@@ -146,26 +150,6 @@ fn record_totals(program: &mut ProgramBuilder, gas: Gas, state: &[Expr], volume:
     program.reduction("totals", &items)
 }
 
-impl Euler {
-    /// Takes the step, halving it for as long as it loses positivity.
-    fn step_with_retries(&self, simulation: &mut Simulation, mut dt: f64) -> Result<f64> {
-        let time = simulation.get(Param::TIME);
-        for retries in 0.. {
-            self.stepper.advance(simulation, time, dt)?;
-            let Some(fault) = simulation.take_fault()? else { break };
-            if retries == RETRIES {
-                return Err(Error::Invalid(format!(
-                    "{fault}, even with the limiter and a step {RETRIES} times halved\n  \
-                     help: check that no source or inflow takes away more than a cell holds"
-                )));
-            }
-            self.stepper.undo(simulation)?;
-            dt *= 0.5;
-        }
-        Ok(dt)
-    }
-}
-
 impl Model for Euler {
     fn program(&self) -> Arc<Program> {
         self.program.clone()
@@ -173,11 +157,16 @@ impl Model for Euler {
 
     fn datasets(&self) -> Vec<Dataset> {
         let dimensions = self.program.grid().dimensions();
+        let (_, scratch, _) = self.steps.integrator.scratch().unknowns().next().expect("a state has unknowns");
         [
             Dataset::all_of(self.state, state_names(dimensions), true),
-            Dataset::all_of(self.stepper.next, derived_names(dimensions), false),
+            Dataset::all_of(scratch, derived_names(dimensions), false),
         ]
         .concat()
+    }
+
+    fn first_state(&self) -> Vec<Dataset> {
+        self.first.map_or(Vec::new(), |(first, _)| Dataset::all_of(first, self.program.component_names(first), false))
     }
 
     fn diagnostic_names(&self) -> Vec<String> {
@@ -195,7 +184,9 @@ impl Model for Euler {
     }
 
     fn begin(&mut self, simulation: &mut Simulation) -> Result<()> {
-        simulation.run(&[Action::Launch(self.check), Action::Fill(self.stepper.fill)])?;
+        self.units.decide(simulation)?;
+        simulation.run(self.first.map(|(_, fill)| fill).as_slice())?;
+        simulation.run(&[Action::Launch(self.check), self.steps.fill])?;
         simulation.run(self.check_inflow.map(Action::Launch).as_slice())
     }
 
@@ -208,28 +199,31 @@ impl Model for Euler {
     }
 
     fn cfl_step(&mut self, simulation: &mut Simulation, cfl: f64) -> Result<Option<f64>> {
-        Ok(Some(cfl * self.stepper.measure_speeds(simulation)?))
+        Ok(Some(cfl * self.steps.measure_speeds(simulation)?))
     }
 
-    fn step(&mut self, simulation: &mut Simulation, dt: f64, may_shorten: bool) -> Result<f64> {
-        if self.stepper.is_limited() {
-            if may_shorten {
-                return self.step_with_retries(simulation, dt);
-            }
-            self.stepper.measure_speeds(simulation)?;
-        }
-        self.stepper.advance(simulation, simulation.get(Param::TIME), dt).map(|()| dt)
+    fn step(&mut self, simulation: &mut Simulation, dt: f64, _may_shorten: bool) -> Result<f64> {
+        self.steps.advance(simulation, dt, self.units.is_scaled()).map(|()| dt)
+    }
+
+    fn stepper(&mut self) -> Option<&mut dyn Stepper> {
+        Some(&mut self.steps)
     }
 
     fn remedy(&self, _fault: &Fault) -> String {
-        match self.stepper.is_limited() {
-            true => {
-                "use a smaller time.dt, or give time.cfl = 0.5, with which the limiter retries a failed step".into()
-            }
-            false => {
-                "turn on the limiter with euler.positivity_limiter = true, or use a smaller time.dt or time.cfl".into()
-            }
-        }
+        let first = match self.steps.is_limited() {
+            true => "use a smaller time.dt, or give time.cfl = 0.5, which retries a failed step",
+            false => "turn on the limiter with euler.positivity_limiter = true, or use a smaller time.dt or time.cfl",
+        };
+        format!("{first}; check that no source or inflow takes away more than a cell holds")
+    }
+
+    fn saved_numbers(&self) -> BTreeMap<String, f64> {
+        self.units.saved()
+    }
+
+    fn restore_numbers(&mut self, numbers: &BTreeMap<String, f64>) {
+        self.units.restore(numbers);
     }
 
     fn derive(&mut self, simulation: &mut Simulation) -> Result<()> {
@@ -237,7 +231,7 @@ impl Model for Euler {
     }
 
     fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>> {
-        simulation.run(&[Action::Fill(self.stepper.fill)])?;
+        simulation.run(&[self.steps.fill])?;
         Ok([simulation.reduce(self.totals)?, self.diagnostics.evaluate(simulation)?].concat())
     }
 

@@ -1,7 +1,7 @@
 //! States that a config gives by expressions, and the check that a state is admissible.
 
 use sim_config::{All, Formula, Place, Result};
-use sim_core::{Expr, Fault, Field, KernelBuilder};
+use sim_core::{Expr, Fault, Field, KernelBuilder, Vector};
 
 use super::gas::{Gas, admissibility, join, kinetic_energy};
 use super::keys::StateKeys;
@@ -35,7 +35,7 @@ impl GivenState {
                 return Err(formula.error(format!("`{}` must be positive, but is {value:?}", formula.place().key())));
             }
         }
-        let momentum = velocity.into_iter().zip(momentum).map(|(velocity, momentum)| density * velocity + momentum);
+        let momentum = density * Vector::from(velocity) + momentum;
         let mut values = join(density, momentum, thermal_value);
         if keys.pressure.is_some() {
             values[dimensions + 1] = gas.internal_energy(thermal_value) + kinetic_energy(&values);

@@ -46,9 +46,20 @@ pub(super) fn check_admissible(state: &GivenState, grid: &Grid) -> Result<()> {
     Ok(())
 }
 
+/// The greatest density and pressure in the sample, if that needs no file.
+pub(super) fn peaks(state: &GivenState, gas: Gas, grid: &Grid) -> Option<[f64; 2]> {
+    let function =
+        (!needs_fields(state)).then(|| HostFunction::new(&[state.values[0], gas.pressure(&state.values)]))?;
+    let values = sample(grid).map(|cell| evaluate_in(&function, cell));
+    Some(values.fold([0.0_f64; 2], |peaks, values| [peaks[0].max(values[0]), peaks[1].max(values[1])]))
+}
+
 /// The step with a CFL number of 1 in the sample, if that needs no file.
 pub(super) fn stable_step(state: &GivenState, gas: Gas, geometry: &Geometry) -> Option<f64> {
-    let speeds = HostFunction::new(&[vec![gas.sound(&state.values)], velocity(&state.values)].concat());
+    if needs_fields(state) {
+        return None;
+    }
+    let speeds = HostFunction::new(&[&[gas.sound(&state.values)], &velocity(&state.values)[..]].concat());
     let mut rates = [0.0_f64; 3];
     for cell in sample(geometry.grid()) {
         let (gradients, speeds) = (geometry.index_gradients(cell)?, evaluate_in(&speeds, cell));

@@ -4,22 +4,28 @@ use sim_config::language::{Mark, Node, Term, Uses};
 use sim_core::{Expr, Side, Stage, along};
 
 use super::upwind::reconstruct_weno5;
-use super::{Context, Lowering, Neighbour, Site, Walls};
+use super::{Context, Lowering, Neighbour, Rim, Site, Symmetry, Walls};
 
 impl Lowering<'_> {
     /// `term`, which is the derivative of `operand` along `axis`.
     pub(super) fn derivative(&mut self, term: Term, axis: usize, operand: Term, context: Context) -> Expr {
         let scale = self.per_length(axis);
         match context.site {
+            // Between walls this must be treated as a `div` is: its operand is not level there, but vanishes.
+            Site::Face(normal) if normal == axis && !self.rims(axis).is_empty() && self.is_odd(operand, axis) => {
+                self.mean_on_face(term, axis, context)
+            }
             Site::Face(normal) if normal == axis => self.jump(operand, axis, context) * scale,
-            // The fields' ghosts, corners included, are right for a first derivative.
             Site::Face(normal) if self.graph.nesting(operand) == 0 => {
                 let in_cell = self.number(term, context.at(Site::Centre));
-                (in_cell.shifted(along(normal, -1)) + in_cell) * 0.5
+                self.along_faces(in_cell, axis, operand, normal)
             }
             Site::Face(normal) => self.mean_on_face(term, normal, context),
             Site::Corner(upward) => {
                 self.stage(term, context.at(Site::Face(axis))).at(0, along(axis, (upward >> axis & 1) as i32))
+            }
+            _ if self.is_divergence(term, axis, operand, context.owner) => {
+                self.flux_difference(axis, operand, Symmetry::None, context)
             }
             _ if self.lives_on_faces(operand) => {
                 self.stage(operand, context.at(Site::Face(axis))).difference(0) * scale
@@ -31,19 +37,30 @@ impl Lowering<'_> {
         }
     }
 
-    /// The difference of a flux between the cell's two faces on `axis`.
     pub(super) fn divergence(&mut self, axis: usize, flux: Term, context: Context) -> Expr {
-        let scale = self.per_length(axis);
-        let stopped = self.stopped_faces(flux, axis, context.owner);
-        if let (Node::Derivative(along_axis, operand), None) = (self.graph.node(flux), stopped)
+        if let Node::Derivative(along_axis, operand) = self.graph.node(flux)
             && along_axis == axis
+            && !self.is_radial(axis)
+            && self.stopped_faces(flux, axis, context.owner).is_none()
         {
+            let scale = self.per_length(axis);
             // A Laplacian is too cheap for a stage of its own, and this form takes a third of the additions.
             let [below, here, above] = [-1, 0, 1].map(|offset| self.beside(operand, axis, offset, false, context));
             return here.mul_add(-2.0, below + above) * (scale * scale);
         }
-        let value = self.number(flux, context.at(Site::Face(axis)));
-        Stage::on_faces(axis, &[stopped.map_or(value, |stopped| stopped.select(0.0, value))]).difference(0) * scale
+        self.flux_difference(axis, flux, self.inputs.symmetry, context)
+    }
+
+    /// The difference of a flux between the cell's two faces on `axis`, per volume.
+    fn flux_difference(&mut self, axis: usize, flux: Term, symmetry: Symmetry, context: Context) -> Expr {
+        let (grid, index) = (&self.inputs.grid, Expr::index(0));
+        let value = self.number(flux, context.at(Site::Face(axis))) * symmetry.area(axis, grid, index);
+        let value = self.stopped_faces(flux, axis, context.owner).map_or(value, |stopped| stopped.select(0.0, value));
+        Stage::on_faces(axis, &[value]).difference(0) * (self.per_length(axis) / symmetry.volume(axis, grid, index))
+    }
+
+    fn is_radial(&self, axis: usize) -> bool {
+        axis == 0 && self.inputs.symmetry != Symmetry::None
     }
 
     /// `velocity` times the derivative of `operand`, from face values reconstructed on the side that the flow comes from.
@@ -62,7 +79,9 @@ impl Lowering<'_> {
 
     /// How much `term` rises across the lower face.
     fn jump(&mut self, term: Term, axis: usize, context: Context) -> Expr {
-        if self.is_level_at_walls(term, axis, context.owner) && !self.mirrors_itself(term, axis) {
+        let [side, edge] = [false, true].map(|is_edge| Rim { axis, side: Side::Lower, is_edge });
+        let is_level = self.is_level_at(term, side, context.owner) && !self.is_level_at(term, edge, context.owner);
+        if is_level && !self.mirrors_itself(term, axis) {
             let stage = self.stage(term, context.at(Site::Centre));
             let on_wall = Expr::any(Side::BOTH.map(|side| self.inputs.grid.is_boundary_face(axis, side)));
             return on_wall.select(0.0, stage.get(0) - stage.at(0, along(axis, -1)));
@@ -74,16 +93,7 @@ impl Lowering<'_> {
         self.number(term, context.at(Site::Neighbour(Neighbour { axis, offset, from_face })))
     }
 
-    /// `term` as a whole in a neighbouring cell, which may lie beyond a wall.
-    pub(super) fn neighbour(&mut self, term: Term, neighbour: Neighbour, context: Context) -> Expr {
-        let stage = self.stage(term, context.at(Site::Centre));
-        match self.walls_of(term, context.owner).filter(|_| !self.mirrors_itself(term, neighbour.axis)) {
-            Some(walls) => walls.read(stage, neighbour, &self.inputs.grid),
-            None => stage.at(0, along(neighbour.axis, neighbour.offset)),
-        }
-    }
-
-    fn stage(&mut self, term: Term, context: Context) -> Stage {
+    pub(super) fn stage(&mut self, term: Term, context: Context) -> Stage {
         if let Some(&stage) = self.stages.get(&(term, context)) {
             return stage;
         }
@@ -103,7 +113,7 @@ impl Lowering<'_> {
     }
 
     /// The conditions of a term that the fields' ghosts do not determine.
-    fn walls_of(&self, term: Term, owner: Option<usize>) -> Option<Walls> {
+    pub(super) fn walls_of(&self, term: Term, owner: Option<usize>) -> Option<Walls> {
         let conditions = self.inputs.conditions.as_ref()?;
         match self.graph.node(term) {
             Node::Marked(Mark::Bounded(index), _) => Some(conditions.bounded[index].clone()),
@@ -111,52 +121,16 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether `term` is an inner value without conditions of its own, and `axis` has walls.
-    fn is_level_at_walls(&self, term: Term, axis: usize, owner: Option<usize>) -> bool {
+    /// Whether `term` is an inner value without conditions of its own, and has a wall on `rim`.
+    pub(super) fn is_level_at(&self, term: Term, rim: Rim, owner: Option<usize>) -> bool {
         !self.graph.uses(term).any(Uses::BOUNDED)
-            && self.walls_of(term, owner).is_some_and(|walls| walls.ends(axis).is_some())
-    }
-
-    /// The mask of the boundary faces where `no_flux` must set `flux` to zero, if there may be any.
-    fn stopped_faces(&self, flux: Term, axis: usize, owner: Option<usize>) -> Option<Expr> {
-        let conditions = self.inputs.conditions.as_ref()?;
-        let is_bounded = |part| matches!(self.graph.node(part), Node::Marked(Mark::Bounded(_), _));
-        let parts: Vec<Node> =
-            self.graph.ordered(flux, |part| !is_bounded(part)).iter().map(|&part| self.graph.node(part)).collect();
-        let mut carriers: Vec<&Walls> = Vec::new();
-        for part in &parts {
-            match *part {
-                Node::Field(field) => carriers.push(&conditions.fields[field]),
-                Node::Marked(Mark::Bounded(index), _) => carriers.push(&conditions.bounded[index]),
-                _ => {}
-            }
-        }
-        let is_noise = carriers.is_empty() && self.graph.uses(flux).any(Uses::RANDOM);
-        if let Some(owner) = owner.filter(|&owner| is_noise || parts.contains(&Node::Field(owner))) {
-            carriers = vec![&conditions.fields[owner]];
-        }
-        if carriers.is_empty() || self.vanishes_by_itself(flux, axis, owner) {
-            return None;
-        }
-        let stopped = Expr::any(Side::BOTH.map(|side| {
-            let closed = Expr::all(
-                carriers.iter().map(|walls| walls.ends(axis).map_or(false.into(), |ends| ends[side as usize].closed)),
-            );
-            closed & self.inputs.grid.is_boundary_face(axis, side)
-        }));
-        (stopped != false.into()).then_some(stopped)
-    }
-
-    /// Whether `flux` is a gradient that is already zero wherever it would be stopped.
-    fn vanishes_by_itself(&self, flux: Term, axis: usize, owner: Option<usize>) -> bool {
-        matches!(self.graph.node(flux), Node::Derivative(along_axis, of) if along_axis == axis
-            && (matches!(self.graph.node(of), Node::Field(_)) || self.is_level_at_walls(of, axis, owner)))
+            && self.walls_of(term, owner).is_some_and(|walls| walls.on(rim).is_some())
     }
 
     /// Whether the fields' ghosts make `term` its own mirror image, bit for bit, at both walls of `axis`. It then
     /// needs no condition of its own, which saves a test in every cell.
-    fn mirrors_itself(&self, term: Term, axis: usize) -> bool {
-        let Some(conditions) = &self.inputs.conditions else { return false };
+    pub(super) fn mirrors_itself(&self, term: Term, axis: usize) -> bool {
+        let Some(conditions) = self.inputs.conditions.as_ref().filter(|_| !self.is_radial(axis)) else { return false };
         let laplacian_of = |part| match self.graph.node(part) {
             Node::Divergence(outer, flux) => match self.graph.node(flux) {
                 Node::Derivative(inner, of) if inner == outer => Some(of),
@@ -171,7 +145,7 @@ impl Lowering<'_> {
         };
         let parts = self.graph.ordered(term, |part| self.graph.node(part).is_pointwise());
         parts.into_iter().all(|part| match laplacian_of(part) {
-            Some(of) => matches!(self.graph.node(of), Node::Field(_)) && is_even(of),
+            Some(of) => conditions.inside.is_none() && matches!(self.graph.node(of), Node::Field(_)) && is_even(of),
             None => is_even(part),
         })
     }

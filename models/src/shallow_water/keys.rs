@@ -1,7 +1,7 @@
 //! The keys of a shallow-water config, and the states that they describe.
 
 use sim_config::{All, At, Formula, Positive, Result, section, tagged};
-use sim_core::Expr;
+use sim_core::{Expr, Vector};
 use sim_models::{Boundaries, vector_components};
 
 section! {
@@ -9,13 +9,13 @@ section! {
     pub struct Keys {
         /// What happens at the ends of each axis.
         pub boundary: At<Boundaries<SideKind>>,
-        /// Gravity and the scheme.
+        /// The forces, the rain and the scheme.
         pub shallow_water: SchemeKeys = {},
     }
 }
 
 section! {
-    /// Gravity and the scheme.
+    /// The forces, the rain and the scheme.
     pub struct SchemeKeys {
         /// The acceleration of gravity.
         pub gravity: Positive = 9.81,
@@ -23,6 +23,10 @@ section! {
         pub theta: At<f64> = 1.3,
         /// Water that is no deeper than this does not move. Keep it far below the depths of interest.
         pub dry_depth: Positive = 1e-6,
+        /// Manning's coefficient of the bed's friction, in s/m^(1/3) if lengths are metres. It may vary with position.
+        pub manning: Formula = 0,
+        /// The depth that falls in a unit of time. It may vary with position and time.
+        pub rain: Formula = 0,
     }
 }
 
@@ -54,15 +58,42 @@ section! {
     at_most_one(velocity_x velocity_y | discharge_x discharge_y)
 }
 
+section! {
+    /// A given discharge.
+    pub struct DischargeKeys {
+        /// The volume that comes in per time and per length of the side.
+        pub value: Formula,
+    }
+}
+
+section! {
+    /// A given level.
+    pub struct LevelKeys {
+        /// The height of the surface on the side.
+        pub surface: Formula,
+    }
+}
+
 tagged! {
     /// A side of the grid.
     pub enum SideKind by "kind" {
-        /// Ghost cells repeat the nearest cell, so that waves leave.
+        /// Waves leave. Where the bed slopes or has friction, the water beyond stays as it was at the start.
         Outflow = "outflow",
         /// A wall without friction.
         SlipWall = "slip_wall",
         /// Given water, evaluated at each ghost cell.
         Inflow(WaterKeys) = "inflow",
+        /// A given discharge comes in, at the depth that the flow takes.
+        Discharge(DischargeKeys) = "discharge",
+        /// The surface has a given height, and water passes either way.
+        Level(LevelKeys) = "level",
+    }
+}
+
+impl SideKind {
+    /// Whether the bed keeps its slope beyond the side. Otherwise it is mirrored.
+    pub fn continues_the_bed(&self) -> bool {
+        matches!(self, Self::Discharge(_) | Self::Level(_))
     }
 }
 
@@ -86,7 +117,6 @@ impl WaterKeys {
         if depth.as_constant().is_some_and(|depth| depth < 0.0) {
             return Err(level.error("the depth cannot be negative").help("dry land has a depth of 0"));
         }
-        let discharge = velocity.into_iter().zip(discharge).map(|(velocity, discharge)| depth * velocity + discharge);
-        Ok([depth].into_iter().chain(discharge).collect())
+        Ok([depth].into_iter().chain(depth * Vector::from(velocity) + discharge).collect())
     }
 }

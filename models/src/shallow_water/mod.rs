@@ -5,12 +5,14 @@
 
 mod keys;
 mod scheme;
+mod sides;
 
 use std::sync::Arc;
 
 use sim_config::{All, At, Config};
-use sim_core::{Action, Boundary, Expr, Fault, Field, Fill, GhostRule, Kernel, KernelBuilder, Param, Program};
-use sim_core::{ProgramBuilder, Reduce, Reduction, Result, Simulation};
+use sim_core::{Action, Expr, Fault, Field, Kernel, KernelBuilder, Param, Program, ProgramBuilder, Reduce};
+use sim_core::{Reduction, Result, Side, Simulation, Vector};
+use sim_models::stepping::Stepper;
 use sim_models::{Dataset, Diagnostics, Expressions, Model, Physics, Setup, Sides};
 
 use keys::{BedKeys, Keys, SchemeKeys, SideKind, WaterKeys};
@@ -24,12 +26,18 @@ pub struct ShallowWater {
     program: Arc<Program>,
     state: Field,
     bed: Field,
-    /// The ghosts of the state and of the bed.
-    fills: [Fill; 2],
+    /// The water at the start of the run, if an outflow needs it.
+    first: Option<Field>,
+    /// The ghosts that never change.
+    steady_fills: Vec<Action>,
+    fills: Vec<Action>,
     initial: Option<Kernel>,
     check: Kernel,
     /// The two stages of Heun's method, which keeps the depth positive.
     stages: [Vec<Action>; 2],
+    /// Where a step leaves the state that it started from, unless the steps are fixed.
+    start: Field,
+    evaluations: u64,
     wave_rates: Reduction,
     totals: Reduction,
     diagnostics: Diagnostics,
@@ -52,54 +60,63 @@ impl Physics for ShallowWater {
         }
         let (state, bed) = (program.field("water", STATE[..=dimensions].to_vec()), program.field("bed", ["bed"]));
         let mut expressions = Expressions::new(config, setup)?;
-        let (scheme, sides) =
-            (scheme(&keys.shallow_water, bed, setup), Sides::new(&keys.boundary, &mut expressions)).all()?;
+        let (mut scheme, sides) =
+            (scheme(&keys.shallow_water, &mut expressions, bed, setup), Sides::new(&keys.boundary, &mut expressions))
+                .all()?;
+        let all_sides = || (0..dimensions).flat_map(|axis| Side::BOTH.map(|side| (axis, side)));
+        let has_outflow = |(axis, side)| sides.kinds(axis, side).any(|kind| matches!(kind.value, SideKind::Outflow));
+        let first = all_sides().any(has_outflow).then(|| program.twin(state));
         let initial = initial.map(|keys| record_initial(&mut program, &keys, &mut expressions, [state, bed]));
-        let (boundary, initial) = (boundary(&sides, &mut expressions, &scheme), initial.transpose()).all()?;
-        let fills =
-            [program.fill(state, &boundary), program.fill(bed, &sides.boundary(|_, _, _| Ok(GhostRule::mirrored()))?)];
+        let (boundary, initial) =
+            (sides::water(&sides, &mut expressions, &scheme, first), initial.transpose()).all()?;
+        scheme.inlets = sides::inlets(&sides, &mut expressions, &scheme)?;
 
+        let mut steady_fills = vec![Action::Fill(program.fill(bed, &sides::bed(&sides, &scheme)?))];
+        let mut fills = vec![Action::Fill(program.fill(state, &boundary))];
+        for (axis, side) in all_sides().filter(|&(a, s)| sides.kinds(a, s).any(|kind| kind.value.continues_the_bed())) {
+            program.reserve_halo(std::array::from_fn(|own| if own == axis { sides::DEPTH_READ } else { 0 }));
+            // Which kind applies may change with time, and the bed beyond with it.
+            if sides.kinds(axis, side).count() > 1 {
+                fills.splice(..0, steady_fills.drain(..));
+            }
+        }
+        let nearest = sides.boundary(|_, _, _| Ok(sim_core::GhostRule::nearest()))?;
+        steady_fills.extend(first.map(|first| Action::Fill(program.fill(first, &nearest))));
+
+        let start = program.twin(state);
+        let end = if setup.dt.is_some() { start } else { program.twin(state) };
         let wave_rates: Vec<_> = (0..dimensions).map(|axis| Reduce::Max(scheme.wave_rate(state, axis))).collect();
         let expressions = Expressions::with_quantities(config, setup, &quantities(&scheme, state))?;
         Ok(Self {
             check: record_check(&mut program, state, bed),
-            stages: record_stages(&mut program, &scheme, state, fills[0]),
+            stages: record_stages(&mut program, &scheme, [state, start, end], &fills),
             wave_rates: program.reduction("wave_rates", &wave_rates),
             totals: program.reduction("totals", &totals(&scheme, state)),
             diagnostics: Diagnostics::new(setup, &mut program, expressions, None, &SERIES.map(String::from))?,
             program: setup.finish(config, program)?,
             state,
             bed,
+            first,
+            steady_fills,
             fills,
+            start,
+            evaluations: 0,
             initial,
         })
     }
 }
 
-fn scheme(keys: &SchemeKeys, bed: Field, setup: &Setup) -> sim_config::Result<Scheme> {
+fn scheme(keys: &SchemeKeys, expressions: &mut Expressions, bed: Field, setup: &Setup) -> sim_config::Result<Scheme> {
     let theta = keys.theta.value;
     if !(1.0..=2.0).contains(&theta) {
         return Err(keys.theta.error(format!("`theta` must lie between 1 and 2, but is {theta}")));
     }
-    Ok(Scheme { gravity: keys.gravity.0, theta, dry_depth: keys.dry_depth.0, bed, grid: setup.grid.clone() })
-}
-
-fn boundary(sides: &Sides<SideKind>, expressions: &mut Expressions, scheme: &Scheme) -> sim_config::Result<Boundary> {
-    sides.boundary(|kind, axis, _| match kind.value {
-        SideKind::Outflow => Ok(GhostRule::nearest()),
-        SideKind::SlipWall => Ok(GhostRule::new(move |ghost| {
-            let mut image = ghost.mirrored();
-            image[1 + axis] = -image[1 + axis];
-            image
-        })),
-        SideKind::Inflow(water) => {
-            let mut state =
-                water.state(scheme.bed.get(0), scheme.grid.dimensions(), |formula| expressions.value(formula))?;
-            // No kernel can check a ghost, so a negative depth becomes a NaN, which the next cell reports.
-            state[0] = state[0].lt(0.0).select(f64::NAN, state[0]);
-            Ok(GhostRule::given(state))
-        }
-    })
+    let (manning, rain) = (expressions.steady(&keys.manning), expressions.value(&keys.rain)).all()?;
+    if manning.as_constant().is_some_and(|manning| manning < 0.0) {
+        return Err(keys.manning.error("`manning` cannot be negative"));
+    }
+    let (gravity, dry_depth, grid) = (keys.gravity.0, keys.dry_depth.0, setup.grid.clone());
+    Ok(Scheme { gravity, theta, dry_depth, manning, rain, bed, inlets: Vec::new(), grid })
 }
 
 fn record_initial(
@@ -126,13 +143,19 @@ fn record_check(program: &mut ProgramBuilder, state: Field, bed: Field) -> Kerne
     require_water(kernel, &state.all()).auxiliary().add()
 }
 
-/// The first stage steps into a twin. The second steps from there, and averages that with the start, in place.
-fn record_stages(program: &mut ProgramBuilder, scheme: &Scheme, state: Field, fill: Fill) -> [Vec<Action>; 2] {
-    let (twin, stepped) = (program.twin(state), scheme.advanced(state, Param::DT.expr()));
-    let averaged: Vec<Expr> = twin.all().into_iter().zip(&stepped).map(|(start, &end)| (start + end) * 0.5).collect();
-    [("predictor", stepped), ("corrector", averaged)].map(|(name, values)| {
+/// The first stage steps into a twin, and swaps the start there. The second steps on, and averages that with the start
+/// into `end`, which may be the same field if no step is undone.
+fn record_stages(
+    program: &mut ProgramBuilder,
+    scheme: &Scheme,
+    [state, start, end]: [Field; 3],
+    fills: &[Action],
+) -> [Vec<Action>; 2] {
+    let stepped = scheme.advanced(state, Param::DT.expr());
+    let averaged = (Vector::from(start.all()) + &stepped) * 0.5;
+    [("predictor", stepped, start), ("corrector", averaged, end)].map(|(name, values, twin)| {
         let kernel = require_water(program.kernel(name).store(twin, &scheme.stilled(&values)), &values).add();
-        vec![Action::Fill(fill), Action::Launch(kernel), Action::Swap(state, twin)]
+        [fills, &[Action::Launch(kernel), Action::Swap(state, twin)]].concat()
     })
 }
 
@@ -146,7 +169,7 @@ fn quantities(scheme: &Scheme, state: Field) -> Vec<(String, Expr)> {
 /// The values of [`SERIES`].
 fn totals(scheme: &Scheme, state: Field) -> [Reduce; 3] {
     let (depth, velocity) = (state.get(0), scheme.velocity(&state.all()));
-    let energy = depth * (Expr::dot(&velocity, &velocity) * 0.5 + (scheme.bed.get(0) + depth * 0.5) * scheme.gravity);
+    let energy = depth * (velocity.dot(&velocity) * 0.5 + (scheme.bed.get(0) + depth * 0.5) * scheme.gravity);
     [depth, energy, depth.gt(scheme.dry_depth).select(1.0, 0.0)].map(Reduce::Sum)
 }
 
@@ -160,6 +183,10 @@ impl Model for ShallowWater {
         [of(self.state), of(self.bed)].concat()
     }
 
+    fn first_state(&self) -> Vec<Dataset> {
+        self.first.map_or(Vec::new(), |first| Dataset::all_of(first, self.program.component_names(first), false))
+    }
+
     fn diagnostic_names(&self) -> Vec<String> {
         SERIES.into_iter().map(String::from).chain(self.diagnostics.names()).collect()
     }
@@ -169,7 +196,7 @@ impl Model for ShallowWater {
     }
 
     fn begin(&mut self, simulation: &mut Simulation) -> Result<()> {
-        simulation.run(&[Action::Launch(self.check), Action::Fill(self.fills[1]), Action::Fill(self.fills[0])])
+        simulation.run(&[&[Action::Launch(self.check)], &self.steady_fills[..], &self.fills].concat())
     }
 
     fn has_cfl_limit(&self) -> bool {
@@ -177,23 +204,38 @@ impl Model for ShallowWater {
     }
 
     fn cfl_step(&mut self, simulation: &mut Simulation, cfl: f64) -> Result<Option<f64>> {
-        simulation.run(&[Action::Fill(self.fills[0])])?;
+        simulation.run(&self.fills)?;
         Ok(Some(cfl / simulation.reduce(self.wave_rates)?.iter().sum::<f64>()))
     }
 
     fn step(&mut self, simulation: &mut Simulation, dt: f64, _may_shorten: bool) -> Result<f64> {
         let at_end = Action::Set(Param::TIME, simulation.get(Param::TIME) + dt);
         simulation.run(&[&self.stages[0][..], &[at_end], &self.stages[1]].concat())?;
+        self.evaluations += 2;
         Ok(dt)
     }
 
+    fn stepper(&mut self) -> Option<&mut dyn Stepper> {
+        Some(self)
+    }
+
     fn remedy(&self, _fault: &Fault) -> String {
-        "lower time.dt, or keep time.cfl below 0.5; next to an inflow, check that its depth is not negative".into()
+        "lower time.dt, or give time.cfl = 0.45; check that no inflow's depth, discharge or rain is negative".into()
     }
 
     fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>> {
-        simulation.run(&[Action::Fill(self.fills[0])])?;
+        simulation.run(&self.fills)?;
         let totals = simulation.reduce(self.totals)?.into_iter().map(|sum| sum * self.program.grid().cell_volume());
         Ok(totals.chain(self.diagnostics.evaluate(simulation)?).collect())
+    }
+}
+
+impl Stepper for ShallowWater {
+    fn undo(&mut self, simulation: &mut Simulation) -> Result<()> {
+        simulation.run(&[Action::Swap(self.state, self.start)])
+    }
+
+    fn rate_evaluations(&self) -> u64 {
+        self.evaluations
     }
 }

@@ -4,7 +4,7 @@
 use sim::{BackendChoice, Case, Scenario};
 
 use super::{assert_order, series};
-use crate::support::{Result, config};
+use crate::support::{Result, Sandbox, assert_near, checkout, config, last_field};
 
 fn started(name: &str, settings: &[&str]) -> Result<Case> {
     Ok(Scenario::load(config(name), settings)?.start(&*BackendChoice::Cpu.open()?)?)
@@ -112,5 +112,37 @@ fn gray_scott_matches_a_plain_loop() -> Result {
     case.advance(100)?;
     let worst = (case.field("v")? - &v).fold(0.0, |worst: f64, difference| worst.max(difference.abs()));
     assert!(worst < 1e-13 && v.iter().any(|&v| v > 0.2), "they differ by {worst:e}");
+    Ok(())
+}
+
+/// Runs a config against its group in the reference data, and returns the evaluations of its rates.
+fn assert_as_stored(name: &str, energy_tolerance: f64, field_tolerance: f64) -> Result<u64> {
+    let (sandbox, stored) = (Sandbox::new(), sim_store::Reader::open(checkout("tests/data/equations/pfhub.h5"))?);
+    let report =
+        sandbox.sim(&["run", &config(name), "--out=out", "--backend=cpu", "--threads=1", "--json"]).succeeds().json();
+    let (output, stored) = (sandbox.output("out"), |dataset| stored.values::<f64>(&format!("{name}/{dataset}")));
+    let [times, energies, means] = ["time", "free_energy", "mean_c"].map(|series| output.diagnostic(series));
+    let (times, energies, means) = (times?, energies?, means?);
+    for (time, expected) in stored("time")?.into_iter().zip(stored("free_energy")?) {
+        let row = times.iter().position(|&own| own == time).ok_or("no diagnostics at that time")?;
+        assert_near(&format!("the energy at t = {time}"), energies[row], expected, energy_tolerance);
+        assert_near("the mean", means[row], means[0], 1e-12);
+    }
+    let (found, expected) = (last_field(&output, "c"), stored("c")?);
+    let squares = found.iter().zip(&expected).map(|(found, expected)| (found - expected).powi(2)).sum::<f64>();
+    let inside = expected.iter().filter(|&&c| c != 0.0).count();
+    assert_near("the RMS error of c", (squares / inside as f64).sqrt(), 0.0, field_tolerance);
+    Ok(report["rate_evaluations"].as_u64().ok_or("no count")?)
+}
+
+#[test]
+fn spinodal_decomposition_in_a_t_is_as_stored() -> Result {
+    assert_as_stored("solve_pfhub_1c", 0.01, 1e-3).map(drop)
+}
+
+#[test]
+fn late_coarsening_under_error_control_is_as_stored() -> Result {
+    let evaluations = assert_as_stored("solve_pfhub_1b", 0.02, 5e-4)?;
+    assert!(evaluations < 160_000, "it took {evaluations} evaluations");
     Ok(())
 }

@@ -3,15 +3,19 @@
 mod benchmarks;
 mod boundaries;
 mod noise;
+mod oscillations;
 mod properties;
 mod refusals;
 mod reproducibility;
+mod shapes;
 mod stencils;
 mod time;
+mod walls;
 
-use sim::{BackendChoice, Case, Scenario};
+use sim::Case;
 
 use crate::support::Result;
+use crate::support::inline::{finished, started};
 
 /// A config on the unit line, square or cube, which each test completes through `--set`.
 fn unit_box(cells: &[usize], side: &str) -> String {
@@ -25,17 +29,6 @@ fn unit_box(cells: &[usize], side: &str) -> String {
 
 const PERIODIC: &str = "'periodic'";
 const NO_FLUX: &str = "'no_flux'";
-
-/// The scenario at its start. The interpreter compiles nothing, so it is the fastest on these small grids.
-fn started(config: &str, settings: &[&str]) -> Result<Case> {
-    Ok(Scenario::parse(config, "case.toml", settings)?.start(&*BackendChoice::Reference.open()?)?)
-}
-
-fn finished(config: &str, settings: &[&str]) -> Result<Case> {
-    let mut case = started(config, settings)?;
-    case.finish()?;
-    Ok(case)
-}
 
 fn series(case: &mut Case, name: &str) -> Result<f64> {
     Ok(case.diagnostics()?[name])

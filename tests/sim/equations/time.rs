@@ -48,12 +48,15 @@ fn the_estimated_step_is_where_instability_begins() -> Result {
         ("rk4", "u = '1e6 * v', v = 'laplace(u)'", 0.99, 1.15),
         ("rk3", "u = '-d_dx(u) + 2 * d_dy(u)', v = 0", 0.99, 1.1),
     ] {
-        let size = |cfl: f64| {
-            let time = format!("time = {{ method = '{method}', cfl = {cfl}, steps = 150 }}");
-            let rates = format!("equations = {{ {equations} }}");
+        let rates = format!("equations = {{ {equations} }}");
+        let run = |time: &str| {
+            let time = format!("time = {{ method = '{method}', {time} }}");
             let settings = [&time, &rates, "initial = { u = 'normal()', v = 0 }", "diagnostics.size = max(abs(u))"];
-            series(&mut finished(&unit_box(&[12, 8], PERIODIC), &settings)?, "size")
+            finished(&unit_box(&[12, 8], PERIODIC), &settings)
         };
+        // A step this short passes its check, so it shows the estimate.
+        let estimate = 1e3 * run("cfl = 1e-3, steps = 1")?.time();
+        let size = |share: f64| series(&mut run(&format!("dt = {}, steps = 150", share * estimate))?, "size");
         let (below, above) = (size(stable)?, size(unstable)?);
         assert!(below < 5.0 && above > 1e3, "{equations}: {below:e} just below the estimate, {above:e} above");
     }

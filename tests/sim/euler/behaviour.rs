@@ -125,7 +125,9 @@ fn a_run_that_loses_positivity_names_the_place_and_keeps_its_frames() {
 #[test]
 fn a_resumed_run_with_a_changing_inflow_has_the_same_bits() {
     let (sandbox, config) = (Sandbox::new(), config("euler_double_mach"));
-    let options = |end| ["--backend", "reference", "--set", "grid.cells=[24, 7]", "--set", end, "--resume"];
+    // The default cap on the step would follow from the first end.
+    let options =
+        |end| ["--backend=reference", "--set=grid.cells=[24, 7]", "--set=time.max_dt=0.01", "--set", end, "--resume"];
     let whole = sandbox.run(&config, "whole", &options("time.end=0.05"));
     sandbox.run(&config, "parts", &options("time.end=0.025"));
     assert_same_output(&sandbox.run(&config, "parts", &options("time.end=0.05")), &whole, "the resumed run");

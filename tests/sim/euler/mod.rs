@@ -4,6 +4,7 @@ mod behaviour;
 mod operator;
 mod problems;
 mod reference;
+mod units;
 
 use ndarray::ArrayD;
 use sim_store::Reader;

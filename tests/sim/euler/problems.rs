@@ -31,7 +31,8 @@ fn riemann_problems_have_the_known_errors() -> Result {
         ("sod", Some(174), [3.076e-3, 2.471e-3]),
         ("lax", Some(245), [9.969e-3, 7.813e-3]),
         ("einfeldt_123", Some(165), [5.235e-3, 4.259e-3]),
-        ("leblanc", None, [1.064e-3, 9.223e-4]),
+        // The separate implementation keeps a first step at a CFL number of 1.5, and gets 1.064e-3 and 9.223e-4.
+        ("leblanc", None, [9.703e-4, 7.962e-4]),
     ] {
         let exact = data("solutions")?.read::<f64>(&format!("{name}/primitive"))?.index_axis_move(Axis(0), 0);
         for (weights, error) in WEIGHTS.into_iter().zip(errors) {

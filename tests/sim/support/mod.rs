@@ -1,6 +1,7 @@
 //! What the tests share: the checkout's files, the backends at hand, the real binary, and reading its output.
 
 pub mod cases;
+pub mod inline;
 mod library;
 mod outputs;
 mod process;

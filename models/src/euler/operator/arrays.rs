@@ -75,7 +75,7 @@ pub fn compute_flux_derivatives<T: Real>(
     options: FluxOptions,
 ) -> Result<ArrayD<T>> {
     let FluxOptions { gamma, weights, epsilon, lf_factor } = options;
-    let scheme = Scheme { gas: Gas { gamma }, weno: Weno { weights, epsilon }, lf_factor };
+    let scheme = Scheme { gas: Gas { gamma }, weno: Weno { weights, epsilon }, lf_factor, is_scaled: false };
     if let Some(objection) = scheme.objections(T::PRECISION).into_iter().flatten().next() {
         return Err(Error::Invalid(objection));
     }

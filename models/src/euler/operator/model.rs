@@ -58,6 +58,9 @@ impl Physics for FluxDerivatives {
                 .map_or(Ok((1.0 / grid.cell_volume()).into()), |j| expressions.steady(j)),
         )
             .all()?;
+        if state.values.iter().any(|value| value.variation().reads_memory()) {
+            return Err(needs_expressions().help("give it by expressions"));
+        }
         check_admissible(&state, grid)?;
 
         let mut program = setup.program();

@@ -8,7 +8,7 @@ mod points;
 mod waves;
 mod weno;
 
-use sim_core::{Expr, Field};
+use sim_core::{Expr, Field, Vector};
 
 use super::gas::{Gas, unit_vector};
 pub(super) use limiter::Limiter;
@@ -24,6 +24,8 @@ pub(super) struct Scheme {
     pub weno: Weno,
     /// κ, by which the speeds of the splitting are raised.
     pub lf_factor: f64,
+    /// Whether each wave is measured in its natural unit, so that `epsilon` is a pure number.
+    pub is_scaled: bool,
 }
 
 /// What the flux along one axis is computed from.
@@ -54,8 +56,8 @@ fn central(values: [Expr; 6]) -> Expr {
     (0..3).map(|j| (values[j] + values[5 - j]) * (CENTRAL[j] / 60.0)).sum()
 }
 
-fn differences(values: &[Vec<Expr>; 6]) -> [Vec<Expr>; 5] {
-    std::array::from_fn(|j| values[j + 1].iter().zip(&values[j]).map(|(&above, &below)| above - below).collect())
+fn differences(values: &[Vec<Expr>; 6]) -> [Vector; 5] {
+    std::array::from_fn(|j| Vector::of(&values[j + 1]) - &values[j])
 }
 
 impl Scheme {
@@ -94,18 +96,22 @@ impl Scheme {
         points: &[Point; 6],
         frame: &Frame,
         speeds: [Expr; 6],
-        flux_jumps: &[Vec<Expr>; 5],
+        flux_jumps: &[Vector; 5],
     ) -> Vec<Expr> {
         let waves = Waves::between(self.gas, &points[2], &points[3], frame);
         let flux_jumps = flux_jumps.each_ref().map(|jump| waves.amplitudes(jump));
         let state_jumps = differences(&points.each_ref().map(|point| point.state.clone()));
         let state_jumps = state_jumps.each_ref().map(|jump| waves.amplitudes(jump));
 
+        let units = self.is_scaled.then(|| waves.units());
         let strength = |(wave, sound_sign): (usize, f64)| {
             let each = (0..6).map(|j| (speeds[j] + points[j].sound * sound_sign).abs());
             let fastest = each.reduce(Expr::max).expect("there are six points") * self.lf_factor;
-            let split = |j: usize, alpha: Expr| alpha.mul_add(state_jumps[j][wave], flux_jumps[j][wave]);
-            self.weno.correction([0, 1, 2, 3].map(|j| split(j, fastest)), [4, 3, 2, 1].map(|j| split(j, -fastest)))
+            let [unit, inverse] = units.as_ref().map_or([1.0.into(); 2], |units| units[wave]);
+            let split = |j: usize, alpha: Expr| alpha.mul_add(state_jumps[j][wave], flux_jumps[j][wave]) * inverse;
+            let (forward, backward) =
+                ([0, 1, 2, 3].map(|j| split(j, fastest)), [4, 3, 2, 1].map(|j| split(j, -fastest)));
+            self.weno.correction(forward, backward) * unit
         };
         waves.combine(&waves.sound_signs().enumerate().map(strength).collect::<Vec<_>>())
     }

@@ -1,6 +1,6 @@
 //! What the six faces that read a cell share.
 
-use sim_core::{Expr, Offset, Stage, along};
+use sim_core::{Expr, Offset, Stage, Vector, along};
 
 use super::Direction;
 use crate::euler::gas::{Gas, flux, split};
@@ -84,8 +84,8 @@ impl Point {
         Expr::dot(vector, split(&self.state).1) * self.lightness.square()
     }
 
-    pub fn velocity(&self) -> Vec<Expr> {
-        split(&self.state).1.iter().map(|&momentum| momentum * self.lightness.square()).collect()
+    pub fn velocity(&self) -> Vector {
+        Vector::of(split(&self.state).1) * self.lightness.square()
     }
 }
 

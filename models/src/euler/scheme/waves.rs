@@ -1,6 +1,6 @@
 //! The characteristic waves of the Roe state at a face. Their matrices are applied, but never formed.
 
-use sim_core::Expr;
+use sim_core::{Expr, Vector};
 
 use super::points::Point;
 use crate::euler::gas::{Gas, join, split, unit_vector};
@@ -22,10 +22,10 @@ impl Frame {
     /// The face between two points with these area vectors. The tangents are the mirror images of the other Cartesian
     /// axes under the reflection that takes `axis` onto the normal's line.
     pub fn between(axis: usize, below: &[Expr], above: &[Expr]) -> Self {
-        let sum: Vec<Expr> = below.iter().zip(above).map(|(&below, &above)| below + above).collect();
-        let length = Expr::dot(&sum, &sum).sqrt_in_range();
+        let sum = Vector::of(below) + above;
+        let length = sum.dot(&sum).sqrt_in_range();
         let inverse = length.recip_in_range();
-        let normal: Vec<Expr> = sum.iter().map(|&entry| entry * inverse).collect();
+        let normal = (&sum * inverse).to_vec();
 
         let slant = (normal[axis].abs() + 1.0).recip_in_range();
         let tangent = |b: usize| {
@@ -43,35 +43,37 @@ impl Frame {
 /// The slow, fast and entropy waves, and then one shear wave for each tangent.
 pub(super) struct Waves<'a> {
     frame: &'a Frame,
-    velocity: Vec<Expr>,
+    velocity: Vector,
     kinetic: Expr,
     sound: Expr,
     /// `c² / (γ - 1)`: the enthalpy without the kinetic energy.
     thermal: Expr,
     half_inverse_thermal: Expr,
     half_inverse_sound: Expr,
+    /// One over the geometric mean of the two densities.
+    volume: Expr,
 }
 
 impl<'a> Waves<'a> {
     pub fn between(gas: Gas, below: &Point, above: &Point, frame: &'a Frame) -> Self {
         let inverse = (below.lightness + above.lightness).recip_in_range();
         let (weight_below, weight_above) = (above.lightness * inverse, below.lightness * inverse);
-        let slip: Vec<Expr> = above.velocity().into_iter().zip(below.velocity()).map(|(a, b)| a - b).collect();
-        let velocity: Vec<Expr> =
-            below.velocity().into_iter().zip(&slip).map(|(u, &slip)| u + weight_above * slip).collect();
+        let slip = above.velocity() - below.velocity();
+        let velocity = below.velocity() + weight_above * &slip;
         // This equals (γ - 1)(H - k), but is a sum of positive terms, which rounding cannot make negative.
-        let mixing = (weight_above * (0.5 * (gas.gamma - 1.0))) * Expr::dot(&slip, &slip);
+        let mixing = (weight_above * (0.5 * (gas.gamma - 1.0))) * slip.dot(&slip);
         let squared_sound = weight_below * (mixing + below.sound.square()) + weight_above * above.sound.square();
         let sound = squared_sound.sqrt_in_range();
         let inverse_sound = sound.recip_in_range();
         Self {
             frame,
-            kinetic: Expr::dot(&velocity, &velocity) * 0.5,
+            kinetic: velocity.dot(&velocity) * 0.5,
             velocity,
             sound,
             thermal: squared_sound * (1.0 / (gas.gamma - 1.0)),
             half_inverse_thermal: inverse_sound.square() * (0.5 * (gas.gamma - 1.0)),
             half_inverse_sound: inverse_sound * 0.5,
+            volume: below.lightness * above.lightness,
         }
     }
 
@@ -80,12 +82,21 @@ impl<'a> Waves<'a> {
         [-1.0, 1.0].into_iter().chain(std::iter::repeat_n(0.0, self.velocity.len()))
     }
 
+    /// For each wave, the natural unit of its amplitude in a flux, and the reciprocal: ρc, and ρc² for shear.
+    pub fn units(&self) -> Vec<[Expr; 2]> {
+        let inverse_sound = self.half_inverse_sound * 2.0;
+        let [unit, inverse] = [self.volume.recip_in_range() * self.sound, self.volume * inverse_sound];
+        let shear = std::iter::repeat_n([unit * self.sound, inverse * inverse_sound], self.frame.tangents.len());
+        [[unit, inverse]; 3].into_iter().chain(shear).collect()
+    }
+
     /// The amplitude of each wave in a vector.
     pub fn amplitudes(&self, vector: &[Expr]) -> Vec<Expr> {
         let (mass, momentum, energy) = split(vector);
-        let heat = momentum.iter().zip(&self.velocity).fold(energy + self.kinetic * mass, |sum, (&m, &u)| sum - u * m);
+        let heat =
+            momentum.iter().zip(self.velocity.iter()).fold(energy + self.kinetic * mass, |sum, (&m, &u)| sum - u * m);
         let acoustic = heat * self.half_inverse_thermal;
-        let relative: Vec<Expr> = momentum.iter().zip(&self.velocity).map(|(&m, &u)| m - u * mass).collect();
+        let relative = Vector::of(momentum) - &self.velocity * mass;
         let normal = Expr::dot(&self.frame.normal, &relative);
         let [slow, fast] =
             [-self.half_inverse_sound, self.half_inverse_sound].map(|scale| scale.mul_add(normal, acoustic));
@@ -101,8 +112,8 @@ impl<'a> Waves<'a> {
             let shear = self.frame.tangents.iter().zip(&amplitudes[3..]).map(|(tangent, &shear)| tangent[i] * shear);
             self.frame.normal[i] * push + shear.sum::<Expr>()
         };
-        let relative: Vec<Expr> = (0..self.velocity.len()).map(along_axis).collect();
-        let momentum = relative.iter().zip(&self.velocity).map(|(&relative, &u)| relative + u * mass);
-        join(mass, momentum, Expr::dot(&relative, &self.velocity) + self.thermal * acoustic + self.kinetic * mass)
+        let relative: Vector = (0..self.velocity.len()).map(along_axis).collect();
+        let momentum = &relative + &self.velocity * mass;
+        join(mass, momentum, relative.dot(&self.velocity) + self.thermal * acoustic + self.kinetic * mass)
     }
 }
