@@ -32,7 +32,7 @@ struct Description {
 
 impl Args {
     pub fn execute(self, context: &Context) -> Result<()> {
-        let file = Reader::open(Output::locate(&self.path))?;
+        let file = Output::open_file(&self.path)?;
         let provenance = Provenance::read(&file)?;
         if self.config {
             return context.print(&json!({ "config": provenance.config }), provenance.config.trim_end());

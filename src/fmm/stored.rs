@@ -72,7 +72,12 @@ impl Stored {
         } else if self.dataset.is_some() {
             return Err(self.blame(place, "it is not HDF5, so it has no `dataset`"));
         } else {
-            Table::parse(&self.bytes(place)?, selection)
+            let bytes = self.bytes(place)?;
+            self.check_room(place, Table::memory_needed(&bytes))?;
+            Table::parse_and_describe(&bytes, selection).map(|(table, description)| {
+                description.inspect(|how| tracing::info!("{} from {}: {how}", self.role.name(), self.path.display()));
+                table
+            })
         };
         table.map_err(|error| self.blame(place, error))
     }
@@ -101,16 +106,17 @@ impl Stored {
             return Err(missing.suggest(name, file.datasets("/").map_err(failed)?));
         }
         let shape = file.shape(name).map_err(failed)?;
-        self.check_room(place, shape.iter().fold(8.0, |bytes, &extent| bytes * extent as f64))?;
-        Ok((shape, file.values(name).map_err(failed)?))
+        self.check_room(place, Table::memory_for_array(&shape))?;
+        let whole: Vec<_> = shape.iter().map(|&size| 0..size).collect();
+        let has_rows = !shape.is_empty() && !shape.contains(&0);
+        Ok((shape, if has_rows { file.decoded(name, &whole) } else { file.values(name) }.map_err(failed)?))
     }
 
-    /// What is read is copied about once more on its way to being points.
     fn check_room(&self, place: &Place, bytes: f64) -> Result<()> {
-        match system::available_memory().filter(|&free| 2.0 * bytes > free as f64) {
+        match system::memory_for_this_process().filter(|&free| bytes > free as f64) {
             None => Ok(()),
             Some(free) => {
-                let (needed, free) = (units::bytes(2.0 * bytes), units::bytes(free as f64));
+                let (needed, free) = (units::bytes(bytes), units::bytes(free as f64));
                 Err(self.blame(place, format!("reading them takes {needed} of memory, but {free} is free")))
             }
         }

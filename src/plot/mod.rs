@@ -12,7 +12,7 @@ use std::path::Path;
 use sim_fmm::Stage;
 use sim_plot::colors::category;
 use sim_plot::{Bars, EncodingError, Figure, Format, Interval, Lines, Panel, Series};
-use sim_store::{Output, PREVIEW_FILE, Provenance, Reader};
+use sim_store::{Output, PREVIEW_FILE, Provenance};
 
 pub(crate) use self::command::Args;
 use self::grid::Scene;
@@ -26,6 +26,9 @@ const PREVIEW_PANELS: usize = 6;
 
 /// Draws the newest frame in a run's folder. The run has succeeded whether or not this does.
 pub(crate) fn leave_preview(folder: &Path) {
+    if sim_store::Folder::has_foreign_preview(folder) {
+        return tracing::warn!("{} was not drawn by a run, so it is left alone", folder.join(PREVIEW_FILE).display());
+    }
     let write = || -> Result<()> {
         let bytes = Format::QuickPng.encode(&preview(folder)?.draw(None))?;
         Ok(sim_store::write_whole(&folder.join(PREVIEW_FILE), &bytes)?)
@@ -72,7 +75,7 @@ fn preview(path: &Path) -> Result<Figure> {
 
 /// The costs and seconds of each stage, if the output is an FMM's.
 fn fmm_figure(path: &Path) -> Result<Option<Figure>> {
-    let file = Reader::open(Output::locate(path))?;
+    let file = Output::open_file(path)?;
     if Provenance::read(&file)?.model != fmm::NAME {
         return Ok(None);
     }

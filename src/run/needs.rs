@@ -4,6 +4,7 @@ use sim_core::Backend;
 use sim_store::Layout;
 
 use super::writer::queue_length;
+use crate::clock::Timing;
 use crate::{Error, Result, Scenario, system, units};
 
 pub(crate) struct Needs {
@@ -19,7 +20,21 @@ pub(crate) struct Needs {
     pub frame: f64,
     /// What one frame takes on the disk until it is packed.
     unpacked_frame: f64,
+    /// What goes with each frame in `run.h5`: diagnostics, and the index of its chunks.
+    series: f64,
 }
+
+/// What HDF5 adds to the values, as measured: to a file, to the first rank's description of a snapshot, to each dataset
+/// or name in them, and to each frame of a field in `run.h5`.
+const FILE_BYTES: f64 = 3000.0;
+const DESCRIPTION_BYTES: f64 = 14_000.0;
+const DATASET_BYTES: f64 = 500.0;
+const CHUNK_BYTES: f64 = 64.0;
+/// A file takes whole blocks of the disk.
+const BLOCK_BYTES: f64 = 4096.0;
+/// Beside the frames there are up to this many checkpoints, or as many bytes in the index and the saved state.
+const SPARE_SNAPSHOTS: f64 = 3.0;
+const PREVIEW_BYTES: f64 = 1e5;
 
 impl Needs {
     pub fn of(scenario: &Scenario, layout: &Layout, backend: &dyn Backend) -> Self {
@@ -28,13 +43,21 @@ impl Needs {
             (layout.state.len() + layout.fields.iter().filter(|name| !layout.state.contains(name)).count()) as u64;
         let (snapshot, whole) = (stored * value * layout.grid.part().len() as u64, layout.grid.whole().len() as f64);
         let frames = scenario.timing.frame_count(scenario.timing.dt);
+        let ranks = layout.grid.parts().iter().product::<usize>() as f64;
+        let each_file = FILE_BYTES + DATASET_BYTES * stored as f64 + BLOCK_BYTES / 2.0;
+        let description =
+            DESCRIPTION_BYTES + layout.provenance.config.len() as f64 + DATASET_BYTES * layout.diagnostics.len() as f64;
+        let rows = Timing { frames: scenario.timing.diagnostics, ..scenario.timing }.frame_count(scenario.timing.dt);
+        let rows_per_frame = rows.zip(frames).map_or(1.0, |(rows, frames)| rows / frames);
+        let series = 8.0 * (layout.diagnostics.len() + 2) as f64 * rows_per_frame;
         Self {
             fields: backend.memory_needed(&scenario.program(), &scenario.schedule),
             buffers: snapshot * queue_length(snapshot).min(frames.map_or(u64::MAX, |frames| frames as u64)),
             snapshot,
             frames,
             frame: (layout.fields.len() as u64 * value) as f64 * whole,
-            unpacked_frame: (stored * value) as f64 * whole,
+            unpacked_frame: (stored * value) as f64 * whole + ranks * each_file + description + series,
+            series: series + CHUNK_BYTES * layout.fields.len() as f64,
         }
     }
 
@@ -45,7 +68,8 @@ impl Needs {
 
     /// The most that the folder holds: `run.h5` beside the frames that it is packed from.
     pub fn disk(&self) -> Option<f64> {
-        self.frames.map(|frames| frames * (self.frame + self.unpacked_frame))
+        let fixed = SPARE_SNAPSHOTS * self.unpacked_frame + PREVIEW_BYTES;
+        self.frames.map(|frames| frames * (self.frame + self.series + self.unpacked_frame) + fixed)
     }
 
     /// Refuses a run that cannot fit when `neighbours` ranks, this one included, share the machine.
@@ -57,7 +81,12 @@ impl Needs {
             (on_host.saturating_mul(neighbours as u64), system::available_memory(), "this machine".into()),
             (on_host, system::available_address_space(), "this process's limit (ulimit -v)".into()),
         ];
-        for (needed, available, place) in demands {
+        let program = scenario.program();
+        let widest = program.fields().map(|field| field.components()).max().unwrap_or(0);
+        let largest = program.layout(backend.row_alignment()).bytes(widest);
+        let at_once = format!("one allocation on {} (CL_DEVICE_MAX_MEM_ALLOC_SIZE)", backend.device_name());
+        let allocation = (largest, backend.device().and_then(|device| device.largest_buffer()), at_once);
+        for (needed, available, place) in demands.into_iter().chain([allocation]) {
             if let Some(available) = available.filter(|&available| needed > available) {
                 let [needed, available] = [needed, available].map(|bytes| units::bytes(bytes as f64));
                 let cause = format!("this grid needs {needed} of memory, but {place} has {available} available");

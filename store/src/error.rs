@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub(crate) const NOT_HDF5: &str = "not an HDF5 file";
+
 /// The result of reading or writing a file.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -26,6 +28,12 @@ pub enum Error {
         path.display()
     )]
     Foreign { path: PathBuf },
+    #[error(
+        "{} does not open, and may not be sim's, so it is left alone\n  \
+         help: move or delete it, or choose another folder with --out; `h5clear -s` repairs a file whose writer crashed",
+        path.display()
+    )]
+    Unrecognised { path: PathBuf },
 }
 
 impl Error {
@@ -61,7 +69,12 @@ impl Cause for hdf5::Error {
             frames.iter().find_map(|frame| frame.desc().split_once("errno = ")?.1.split(',').next()?.parse().ok());
         match (errno, frames.last()) {
             (Some(errno), _) => io::Error::from_raw_os_error(errno).describe(),
-            (None, Some(innermost)) if innermost.desc().contains("signature not found") => "not an HDF5 file".into(),
+            (None, Some(innermost)) if innermost.desc().contains("signature not found") => NOT_HDF5.into(),
+            (None, Some(innermost)) if innermost.desc().contains("bad version number") => format!(
+                "{}: it is damaged, or in the format of HDF5 2.0, which h5py writes with `libver=\"latest\"`; \
+                 save it without that option, or with `libver=\"v114\"`",
+                innermost.desc()
+            ),
             (None, _) => frames.description().into(),
         }
     }

@@ -42,9 +42,15 @@ impl Provenance {
         file.set_text("/", "math", &self.math)
     }
 
+    /// Whether a file has them. Other programs have a `format_version` too.
+    pub(crate) fn is_in(file: &Reader) -> bool {
+        ["format_version", "config", "backend"].iter().all(|name| file.has_attribute("/", name))
+    }
+
     /// Reads them, and refuses a file that is no output or is of a later format.
     pub fn read(file: &Reader) -> Result<Self> {
         if !file.has_attribute("/", "format_version") {
+            file.list("/", "format_version")?;
             return Err(file.problem("this is not an output of sim: it has no `format_version`"));
         }
         let format: u32 = file.number("/", "format_version")?;

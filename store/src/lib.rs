@@ -20,12 +20,14 @@ mod run;
 pub use error::{Error, Result};
 pub use file::{Number, Reader, Writer, write_whole};
 pub use input::FieldFile;
+#[doc(hidden)]
+pub use input::Survey;
 pub use layout::{FORMAT_VERSION, Layout, Provenance};
 #[doc(hidden)]
 pub use names::{check_diagnostic_names, check_field_names};
 pub use output::Output;
 #[doc(hidden)]
-pub use run::{Folder, Gaps, Header, History, Kind, Moment, PartWriter, Recorder, Restart, Row};
+pub use run::{Findings, Folder, Gaps, Header, History, Kind, Moment, PartWriter, Recorder, Restart, Row};
 
 /// The finished, self-contained result in an output folder.
 pub const RUN_FILE: &str = "run.h5";

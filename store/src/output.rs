@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use sim_core::Region;
 
-use crate::{LIVE_FILE, Layout, Number, RUN_FILE, Reader, Result};
+use crate::{Error, Folder, LIVE_FILE, Layout, Number, RUN_FILE, Reader, Result};
 
 /// A grid model's `run.h5` or `live.h5`. Values are read from the disk only as they are asked for.
 pub struct Output {
@@ -27,9 +27,20 @@ impl Output {
         }
     }
 
+    /// Opens the file that `path` stands for, of any model.
+    #[doc(hidden)]
+    pub fn open_file(path: &Path) -> Result<Reader> {
+        let file = Self::locate(path);
+        if file != path && !file.exists() && Folder::has_frames(path)? {
+            let problem = format!("it has frames, but no {LIVE_FILE}\n  help: `sim pack` makes {RUN_FILE} of them");
+            return Err(Error::content(path, problem));
+        }
+        Reader::open(file)
+    }
+
     /// Opens a file, or a run's folder.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let file = Reader::open(Self::locate(path))?;
+        let file = Self::open_file(path.as_ref())?;
         let mut layout = Layout::read(&file)?;
         // Users trim their files, and add what they derive.
         layout.fields.retain(|name| file.contains(name));

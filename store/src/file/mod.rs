@@ -1,6 +1,9 @@
 //! Named arrays and attributes in one HDF5 file.
 
+mod carry;
 mod draft;
+mod heap;
+mod inquiry;
 mod reader;
 mod sys;
 mod writer;

@@ -1,17 +1,18 @@
 //! Reading named arrays and attributes.
 
+use std::io::Read as _;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use hdf5::types::{TypeDescriptor, VarLenUnicode};
+use hdf5::types::TypeDescriptor;
 use ndarray::{ArrayD, IxDyn};
 
-use super::{Number, location, selection, sys};
+use super::{Number, heap, location, selection, sys};
 use crate::error::{Error, InFile, Result};
 
 /// An HDF5 file open for reading. Objects are named by their path, such as `"boxes/level"`; the root is `"/"`.
 pub struct Reader {
-    file: hdf5::File,
+    pub(super) file: hdf5::File,
     path: PathBuf,
 }
 
@@ -19,7 +20,17 @@ impl Reader {
     /// Opens a file without locking it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Ok(Self { file: sys::open(path).reading(path)?, path: path.into() })
+        let refusal = |cause| Error::Read { path: path.into(), cause };
+        // A pipe would make HDF5 wait for ever.
+        if path.exists() && !path.is_file() {
+            return Err(refusal(if path.is_dir() { "it is a folder" } else { "it is not a regular file" }.into()));
+        }
+        let file = sys::open(path).reading(path).map_err(|error| {
+            let mut start = Vec::new();
+            _ = std::fs::File::open(path).and_then(|file| file.take(16).read_to_end(&mut start));
+            sim_formats::unread_format(&start).map_or(error, refusal)
+        });
+        Ok(Self { file: file?, path: path.into() })
     }
 
     /// The path that the file was opened by.
@@ -49,12 +60,14 @@ impl Reader {
 
     /// A whole dataset.
     pub fn read<T: Number>(&self, name: &str) -> Result<ArrayD<T>> {
-        self.numeric_dataset(name)?.read_dyn().reading(&self.path)
+        let dataset = self.whole_dataset::<T>(name)?;
+        dataset.read_dyn().reading(&self.path).map_err(|error| self.explained(error, name, &dataset))
     }
 
     /// A whole dataset's values, the last axis varying fastest.
     pub fn values<T: Number>(&self, name: &str) -> Result<Vec<T>> {
-        self.numeric_dataset(name)?.read_raw().reading(&self.path)
+        let dataset = self.whole_dataset::<T>(name)?;
+        dataset.read_raw().reading(&self.path).map_err(|error| self.explained(error, name, &dataset))
     }
 
     /// The values within one index range for each of a dataset's axes, the last varying fastest.
@@ -64,8 +77,8 @@ impl Reader {
         if ranges.len() != shape.len() || ranges.iter().zip(&shape).any(|(range, &size)| range.end > size) {
             return Err(self.problem(format!("`{name}` has the shape {shape:?}, which does not hold {ranges:?}")));
         }
-        let values = dataset.read_slice::<T, _, IxDyn>(selection(ranges)).reading(&self.path)?;
-        Ok(values.into_raw_vec_and_offset().0)
+        let values = dataset.read_slice::<T, _, IxDyn>(selection(ranges)).reading(&self.path);
+        Ok(values.map_err(|error| self.explained(error, name, &dataset))?.into_raw_vec_and_offset().0)
     }
 
     /// Whether a group or dataset has this attribute.
@@ -83,20 +96,29 @@ impl Reader {
         self.find_attribute(object, name)?.read_raw().reading(&self.path)
     }
 
-    /// An attribute that is one variable-length string.
+    /// An attribute that is one string.
     pub fn text(&self, object: &str, name: &str) -> Result<String> {
         self.only(self.texts(object, name)?, name)
     }
 
-    /// An attribute's variable-length strings.
+    /// An attribute's strings.
     pub fn texts(&self, object: &str, name: &str) -> Result<Vec<String>> {
-        let texts = self.find_attribute(object, name)?.read_raw::<VarLenUnicode>().reading(&self.path)?;
-        Ok(texts.iter().map(|text| String::from_utf8_lossy(text.as_bytes()).into_owned()).collect())
+        use TypeDescriptor::{FixedAscii, FixedUnicode, VarLenAscii, VarLenUnicode};
+        let attribute = self.find_attribute(object, name)?;
+        let texts = match attribute.dtype().and_then(|datatype| datatype.to_descriptor()) {
+            Ok(VarLenAscii | VarLenUnicode) => heap::elements(&self.file, &attribute, 1),
+            Ok(FixedAscii(_) | FixedUnicode(_)) => sys::fixed_elements(&attribute),
+            _ => return Err(self.problem(format!("the attribute `{name}` is not text"))),
+        };
+        let text = |bytes: &Vec<u8>| String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned();
+        Ok(texts.reading(&self.path)?.iter().map(text).collect())
     }
 
     /// As [`texts`](Self::texts), for a list that is left out when it is empty.
     pub(crate) fn list(&self, object: &str, name: &str) -> Result<Vec<String>> {
-        if self.has_attribute(object, name) { self.texts(object, name) } else { Ok(Vec::new()) }
+        // Looking for one attribute cannot tell that it is damaged from that it is absent.
+        let names = location(&self.file, object).and_then(|object| object.attr_names()).reading(&self.path)?;
+        if names.iter().any(|known| known == name) { self.texts(object, name) } else { Ok(Vec::new()) }
     }
 
     pub(crate) fn problem(&self, problem: impl Into<String>) -> Error {
@@ -126,7 +148,20 @@ impl Reader {
         Err(self.problem(format!("there is no dataset `{name}`{others}")))
     }
 
-    fn numeric_dataset(&self, name: &str) -> Result<hdf5::Dataset> {
+    /// A dataset for which there is memory, since its shape may claim any size.
+    fn whole_dataset<T>(&self, name: &str) -> Result<hdf5::Dataset> {
+        let dataset = self.numeric_dataset(name)?;
+        let shape = dataset.get_shape().reading(&self.path)?;
+        let count = shape.iter().try_fold(1_usize, |count, &size| count.checked_mul(size));
+        let fits = count.is_some_and(|count| Vec::<T>::new().try_reserve_exact(count).is_ok());
+        if fits {
+            Ok(dataset)
+        } else {
+            Err(self.problem(format!("`{name}` has the shape {shape:?}, for which there is no memory")))
+        }
+    }
+
+    pub(super) fn numeric_dataset(&self, name: &str) -> Result<hdf5::Dataset> {
         let dataset = self.dataset(name)?;
         let datatype = dataset.dtype().reading(&self.path)?;
         if datatype.conv_to::<f64>().is_some() {
@@ -136,7 +171,7 @@ impl Reader {
         Err(self.problem(format!("`{name}` must hold real numbers, but its values are {kind}")))
     }
 
-    fn find_attribute(&self, object: &str, name: &str) -> Result<hdf5::Attribute> {
+    pub(super) fn find_attribute(&self, object: &str, name: &str) -> Result<hdf5::Attribute> {
         let attribute = location(&self.file, object).and_then(|object| object.attr(name));
         attribute.map_err(|_| self.problem(format!("`{object}` has no attribute `{name}`")))
     }

@@ -56,6 +56,9 @@ pub struct Row {
 impl Row {
     pub(super) fn write_all(rows: &[Self], names: &[String], file: &Writer) -> Result<()> {
         const TIME: &str = "diagnostics/time";
+        if rows.iter().any(|row| row.values.len() != names.len()) {
+            return file.edit(|_| Err("its earlier frames have other diagnostics".into()));
+        }
         file.write_scale(TIME, &rows.iter().map(|row| row.time).collect::<Vec<_>>())?;
         file.write("diagnostics/step", &[rows.len()], &rows.iter().map(|row| row.step as i64).collect::<Vec<_>>())?;
         file.attach_scales("diagnostics/step", &[TIME])?;

@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use sim_core::Region;
+
 use super::folder::{remove_index, remove_parts};
-use super::source::Source;
+use super::source::{Assembler, Source};
 use super::{Header, Kind, Moment, Restart, Row};
 use crate::{Layout, Result};
 
@@ -33,6 +35,8 @@ pub struct History {
     checkpoints: Vec<(String, usize)>,
     /// Whether there is anything that `run.h5` lacks.
     pub(super) unpacked: bool,
+    /// Sound snapshots that follow a lost frame. They stay until the run has written them again, or has been packed.
+    spared: Vec<String>,
 }
 
 impl History {
@@ -41,9 +45,19 @@ impl History {
 
     /// The history of a run that has written nothing yet.
     pub fn new(folder: &Path, layout: Layout) -> Self {
-        let (frames, rows, checkpoints) = Default::default();
+        let (frames, rows, checkpoints, spared) = Default::default();
         let settled = Counts::default();
-        Self { folder: folder.into(), layout, frames, rows, settled, restart: None, checkpoints, unpacked: false }
+        Self {
+            folder: folder.into(),
+            layout,
+            frames,
+            rows,
+            settled,
+            restart: None,
+            checkpoints,
+            unpacked: false,
+            spared,
+        }
     }
 
     /// The run's grid, names and config.
@@ -59,6 +73,21 @@ impl History {
     /// When the newest frame was taken.
     pub fn last_frame(&self) -> Option<&Moment> {
         self.frames.last().map(|frame| &frame.moment)
+    }
+
+    /// When each frame was taken.
+    pub fn moments(&self) -> impl Iterator<Item = &Moment> {
+        self.frames.iter().map(|frame| &frame.moment)
+    }
+
+    /// A box of one field in one frame, wherever that lies.
+    pub fn read(&self, field: &str, frame: usize, cells: &Region) -> Result<Vec<f64>> {
+        Assembler::new(&self.folder, &self.layout).read(&self.frames[frame].source.field(field, &self.layout), cells)
+    }
+
+    /// Keeps [`rewind`](Self::rewind) from deleting these snapshots.
+    pub fn spare(&mut self, snapshots: &[Header]) {
+        self.spared.extend(snapshots.iter().map(Header::stem));
     }
 
     /// The state to continue from.
@@ -87,7 +116,7 @@ impl History {
         remove_index(&self.folder)?;
         let sources =
             self.frames.iter().map(|frame| &frame.source).chain(self.restart().map(|restart| &restart.source));
-        let checkpoints = self.checkpoints.iter().map(|(stem, _)| stem.as_str());
+        let checkpoints = self.checkpoints.iter().map(|(stem, _)| stem).chain(&self.spared).map(String::as_str);
         let in_use: std::collections::HashSet<_> = sources.filter_map(Source::stem).chain(checkpoints).collect();
         remove_parts(&self.folder, |stem| !in_use.contains(stem))?;
         Ok(self.rows[self.settled.rows.min(kept.rows)..].to_vec())

@@ -4,7 +4,7 @@ use sim_core::{Precision, Region};
 
 use super::history::Frame;
 use super::source::Piece;
-use super::{History, series, xdmf};
+use super::{History, series, vtk, xdmf};
 use crate::file::selection;
 use crate::{LIVE_FILE, Result, Writer};
 
@@ -35,6 +35,7 @@ impl History {
         file.set_number("/", "first_frame", self.frames.len() - shown.len())?;
         file.set_number("/", "frame_count", self.frames.len())?;
         file.finish()?;
+        vtk::link(&path, layout);
         xdmf::write(&path, layout, shown)
     }
 

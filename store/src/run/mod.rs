@@ -22,6 +22,7 @@ mod scan;
 mod seal;
 mod series;
 mod source;
+mod vtk;
 mod xdmf;
 
 pub use folder::Folder;
@@ -30,10 +31,8 @@ pub use history::History;
 pub use part::PartWriter;
 pub use recorder::Recorder;
 pub use restart::Restart;
-pub use scan::Gaps;
+pub use scan::{Findings, Gaps};
 
 const FRAMES_FOLDER: &str = "frames";
-/// ParaView picks its reader by the extension.
-const VTK_LINK: &str = "run.vtkhdf";
 /// The size of a chunk, and of what is held in memory while a field is copied.
 const SLAB_BYTES: usize = 4 << 20;

@@ -1,7 +1,5 @@
 //! `run.h5`: all frames copied into one file, a chunk at a time.
 
-use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use ndarray::{ArrayView, IxDyn};
@@ -10,14 +8,14 @@ use sim_core::{Precision, Region};
 use super::folder::{remove_index, remove_parts};
 use super::part::part_file;
 use super::source::{Assembler, Piece, Source};
-use super::{History, SLAB_BYTES, VTK_LINK, seal, series, xdmf};
+use super::{History, SLAB_BYTES, seal, series, vtk, xdmf};
 use crate::file::selection;
 use crate::region::even_slab;
-use crate::{Error, Number, RUN_FILE, Result, Writer};
+use crate::{Error, Number, RUN_FILE, Reader, Result, Writer};
 
 impl History {
     /// Writes `run.h5`, deflated at a `compression` level from 0 (not at all) to 9, and only then deletes the
-    /// snapshots and `live.h5`. Returns its path.
+    /// snapshots and `live.h5`. What a user has added to an earlier `run.h5` is kept. Returns its path.
     pub fn pack(self, compression: u8) -> Result<PathBuf> {
         let path = self.folder.join(RUN_FILE);
         if self.unpacked {
@@ -30,16 +28,22 @@ impl History {
             }
             drop(packer);
             series::describe(&file, &self.layout, &self.frames, &self.rows)?;
+            if path.exists() {
+                file.carry_over(&Reader::open(&path)?, &["restart", vtk::VTK])?;
+            }
             file.finish()?;
         }
         xdmf::write(&path, &self.layout, &self.frames)?;
-        let link = self.folder.join(VTK_LINK);
-        if !self.layout.curvilinear && fs::symlink_metadata(&link).is_err() {
-            symlink(RUN_FILE, &link).unwrap_or_else(|error| tracing::warn!("cannot link {}: {error}", link.display()));
-        }
+        vtk::link(&path, &self.layout);
         remove_index(&self.folder)?;
         remove_parts(&self.folder, |_| true)?;
         Ok(path)
+    }
+
+    /// As [`pack`](Self::pack), even if `run.h5` holds everything already.
+    pub fn pack_again(mut self, compression: u8) -> Result<PathBuf> {
+        self.unpacked = true;
+        self.pack(compression)
     }
 }
 
@@ -78,7 +82,13 @@ impl Packer<'_> {
         if !is_last_frame {
             self.verify(&restart.source)?;
         }
-        for name in layout.state.iter().filter(|name| !(is_last_frame && layout.fields.contains(name))) {
+        let is_in_last_frame = |name: &String| match (&restart.source, frames.last()) {
+            (Source::PackedState { frames, own }, Some(last)) => {
+                last.source == Source::PackedFrame(frames - 1) && !own.contains(name)
+            }
+            _ => is_last_frame && layout.fields.contains(name),
+        };
+        for name in layout.state.iter().filter(|name| !is_in_last_frame(name)) {
             let dataset = self.create::<T>(&format!("restart/{name}"), &layout.grid.whole(), None)?;
             self.copy::<T>(&restart.source.field(name, layout), &layout.grid.whole(), &dataset, None)?;
         }

@@ -28,6 +28,7 @@ impl<'a> PartWriter<'a> {
         file.set_number("/", "step", header.moment.step)?;
         file.set_number("/", "time", header.moment.time)?;
         file.set_numbers("/", "part", &[part.lower, part.upper].concat())?;
+        file.set_number("/", "config_hash", xxhash_rust::xxh3::xxh3_64(layout.provenance.config.as_bytes()))?;
         if rank == 0 {
             layout.write(&file)?;
             header.write(&file, &layout.diagnostics)?;

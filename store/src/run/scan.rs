@@ -21,29 +21,87 @@ pub enum Gaps {
     Skip,
 }
 
-impl History {
-    /// Reads and verifies a folder. Returns its history, if it has a frame, and what was found damaged or missing.
-    pub fn scan(folder: &Path, gaps: Gaps) -> Result<(Option<Self>, Vec<Error>)> {
-        let mut history = folder.join(RUN_FILE).exists().then(|| Self::packed(folder)).transpose()?;
-        let generation = history.as_ref().and_then(Self::restart).map_or(0, |restart| restart.generation);
-        let (mut snapshots, mut damage) = verified_snapshots(folder)?;
-        snapshots.retain(|(header, _)| header.generation >= generation);
-        snapshots.sort_by_key(|(header, _)| (header.moment.step, header.kind == Kind::Checkpoint));
+/// What a folder holds.
+pub struct Findings {
+    /// The run, if it has a frame.
+    pub history: Option<History>,
+    /// What is damaged or missing.
+    pub damage: Vec<Error>,
+    /// The sound snapshots that [`Gaps::Stop`] has left out, the oldest first.
+    pub later: Vec<Header>,
+    /// Each different description that a sound file gives of the run, with that file. The newest comes last.
+    pub layouts: Vec<(String, Layout)>,
+}
 
-        let mut expected = history.as_ref().map_or(0, |history| history.settled.frames);
+impl Findings {
+    /// Reads and verifies a folder.
+    pub fn of(folder: &Path, gaps: Gaps) -> Result<Self> {
+        let mut history = folder.join(RUN_FILE).exists().then(|| History::packed(folder)).transpose()?;
+        let (mut snapshots, mut damage) = verified_snapshots(folder)?;
+        snapshots.sort_by_key(|(header, _)| (header.moment.step, header.kind == Kind::Checkpoint));
+        let file_of = |header: &Header| part_file(&header.stem(), 0);
+        let packed = history.iter().map(|history| (RUN_FILE.into(), &history.layout));
+        let mut layouts: Vec<_> =
+            packed.chain(snapshots.iter().map(|(header, layout)| (file_of(header), layout))).collect();
+        layouts.dedup_by_key(|(_, layout)| *layout);
+        let layouts = layouts.into_iter().map(|(file, layout)| (file, layout.clone())).collect();
+
+        let stray = |header: &Header| {
+            let remedy = "help: the folder holds files of two runs; move those of one away";
+            Error::content(
+                &folder.join(file_of(header)),
+                format!("it does not follow the frames before it\n  {remedy}"),
+            )
+        };
+        let restart = history.as_ref().and_then(History::restart);
+        let generation = restart.map_or(0, |restart| restart.generation);
+        let moments = history.iter().flat_map(History::last_frame).chain(restart.map(|restart| &restart.moment));
+        let packed_step = moments.map(|moment| moment.step).max().unwrap_or(0);
+        let (mut expected, mut later) = (history.as_ref().map_or(0, |history| history.settled.frames), Vec::new());
         for (header, layout) in snapshots {
-            if header.number > expected {
-                damage.extend(missing_frame(folder, expected, &damage));
-                if gaps == Gaps::Stop {
-                    break;
+            if header.generation < generation {
+                if header.moment.step > packed_step {
+                    return Err(stray(&header));
                 }
+                continue;
+            }
+            if later.is_empty() && header.number > expected {
+                damage.extend(missing_frame(folder, expected, &damage));
+            }
+            if gaps == Gaps::Stop && (header.number > expected || !later.is_empty()) {
+                later.push(header);
+                continue;
+            }
+            if header.number < expected && header.kind != Kind::Checkpoint {
+                return Err(stray(&header));
             }
             expected = header.number + usize::from(header.kind == Kind::Frame);
-            let history = history.get_or_insert_with(|| Self::new(folder, layout.clone()));
+            let history = history.get_or_insert_with(|| History::new(folder, layout.clone()));
             history.layout = layout;
             history.push(header);
         }
-        Ok((history.filter(|history| !history.frames.is_empty()), damage))
+        history.iter_mut().for_each(History::show_lone_checkpoint);
+        Ok(Self { history: history.filter(|history| !history.frames.is_empty()), damage, later, layouts })
+    }
+}
+
+impl History {
+    /// Reads and verifies a folder. Returns its history, if it has a frame, and what was found damaged or missing.
+    pub fn scan(folder: &Path, gaps: Gaps) -> Result<(Option<Self>, Vec<Error>)> {
+        Findings::of(folder, gaps).map(|findings| (findings.history, findings.damage))
+    }
+
+    /// Where every frame is lost, a checkpoint becomes the first, if it holds all that a frame shows.
+    fn show_lone_checkpoint(&mut self) {
+        let Layout { fields, state, curvilinear, .. } = &self.layout;
+        if let Some((restart, kept)) = &mut self.restart
+            && self.frames.is_empty()
+            && !curvilinear
+            && fields.iter().all(|name| state.contains(name))
+        {
+            self.frames.push(Frame { moment: restart.moment.clone(), source: restart.source.clone() });
+            kept.frames = 1;
+        }
     }
 
     fn packed(folder: &Path) -> Result<Self> {
@@ -105,7 +163,8 @@ fn verified_snapshot(folder: &Path, stem: &str) -> Result<Option<Described>> {
     for (rank, part) in header.parts.iter().enumerate().skip(1) {
         let Some(file) = open(rank)? else { return Ok(None) };
         let found = (file.number("/", "step")?, file.number("/", "time")?, file.numbers("/", "part")?);
-        if found != (header.moment.step, header.moment.time, [part.lower, part.upper].concat()) {
+        let [own, first] = [&file, &first].map(|file| file.number::<u64>("/", "config_hash").ok());
+        if own != first || found != (header.moment.step, header.moment.time, [part.lower, part.upper].concat()) {
             return Ok(None);
         }
     }

@@ -1,7 +1,7 @@
 //! The layout that `run.h5` and `live.h5` share: all but the values of the fields.
 
-use super::Row;
 use super::history::Frame;
+use super::{Row, vtk};
 use crate::layout::AXES;
 use crate::{Layout, Result, Writer};
 
@@ -29,24 +29,5 @@ pub fn describe(file: &Writer, layout: &Layout, frames: &[Frame], rows: &[Row]) 
         file.set_text(name, "units", layout.units_of(name))?;
     }
     Row::write_all(rows, &layout.diagnostics, file)?;
-    if layout.curvilinear { Ok(()) } else { describe_image(file, layout, &times) }
-}
-
-/// The VTKHDF format's view of a uniform grid.
-fn describe_image(file: &Writer, layout: &Layout, times: &[f64]) -> Result<()> {
-    const VTK: &str = "VTKHDF";
-    let extent =
-        [0, 1, 2].map(|axis| [0, if axis < layout.grid.dimensions() { layout.grid.whole().upper[axis] } else { 0 }]);
-    file.set_keyword(VTK, "Type", "ImageData")?;
-    file.set_numbers(VTK, "Version", &[2_i64, 0])?;
-    file.set_numbers(VTK, "WholeExtent", extent.as_flattened())?;
-    file.set_numbers(VTK, "Origin", &layout.grid.lower())?;
-    file.set_numbers(VTK, "Spacing", &layout.grid.spacing())?;
-    file.set_numbers(VTK, "Direction", &[1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0])?;
-    file.write("VTKHDF/Steps/Values", &[times.len()], times)?;
-    file.set_number("VTKHDF/Steps", "NSteps", times.len() as i64)?;
-    file.edit(|file| {
-        let cell_data = file.create_group("VTKHDF/CellData")?;
-        layout.fields.iter().try_for_each(|name| cell_data.link_hard(&format!("/{name}"), name))
-    })
+    if layout.curvilinear { Ok(()) } else { vtk::describe_image(file, layout, &times) }
 }

@@ -24,6 +24,12 @@ pub fn write(data: &Path, layout: &Layout, frames: &[Frame]) -> Result<()> {
     if !layout.curvilinear {
         return Ok(());
     }
+    if sidecar(data).exists() && !is_ours(&sidecar(data)) {
+        if data.ends_with(crate::RUN_FILE) {
+            tracing::warn!("{} was not written by sim, so it is left alone", sidecar(data).display());
+        }
+        return Ok(());
+    }
     let file = &*data.file_name().unwrap_or_default().to_string_lossy();
     let series = Series { file, layout, frames: frames.len() };
     let grids: String = frames.iter().enumerate().map(|(index, frame)| series.grid(index, frame.moment.time)).collect();
