@@ -1,16 +1,17 @@
 //! `sim compare`.
 
+mod frames;
+
+use std::ops::Range;
 use std::path::PathBuf;
 
 use serde_json::json;
 use sim_store::{Output, Reader};
 
+use self::frames::Frames;
 use super::{Context, arrays};
-use crate::units::{extent, number};
+use crate::units::number;
 use crate::{Error, Result, console};
-
-/// Frames whose times differ by less than this share of them are the same frames.
-const SAME_TIME: f64 = 1e-9;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -76,63 +77,74 @@ impl Args {
     }
 
     fn compare(&self) -> Result<Comparison> {
-        let (a, b) = (Reader::open(Output::locate(&self.a))?, Reader::open(Output::locate(&self.b))?);
+        let (a, b) = (Output::open_file(&self.a)?, Output::open_file(&self.b)?);
         let mut comparison = Comparison::default();
-        let [in_a, in_b] = if arrays::has_frames(&a) && arrays::has_frames(&b) {
-            let outputs = [Output::open(&self.a)?, Output::open(&self.b)?];
-            comparison.mismatches.extend(frames_mismatch(&outputs, self.tolerance));
-            if !comparison.mismatches.is_empty() {
-                return Ok(comparison);
+        if !(arrays::has_frames(&a) && arrays::has_frames(&b)) {
+            for name in comparison.shared([&a, &b], [arrays::all_datasets(&a)?, arrays::all_datasets(&b)?]) {
+                comparison.add_dataset([&a, &b], &name)?;
             }
-            comparison.times = outputs[0].times().into();
-            outputs.map(|output| output.layout().fields.clone())
-        } else {
-            [arrays::all_datasets(&a)?, arrays::all_datasets(&b)?]
-        };
+            return Ok(comparison);
+        }
+        let frames = [Frames::open(&self.a)?, Frames::open(&self.b)?];
+        comparison.mismatches.extend(frames::mismatch(&frames, self.tolerance)?);
+        if !comparison.mismatches.is_empty() {
+            return Ok(comparison);
+        }
+        comparison.times = frames[0].times();
+        for name in comparison.shared([&a, &b], frames.each_ref().map(|frames| frames.layout().fields.clone())) {
+            let read = |slab: &[Range<usize>]| Ok([frames[0].read(&name, slab)?, frames[1].read(&name, slab)?]);
+            comparison.differences.push(difference(&name, &frames[0].shape(), read)?);
+        }
+        let mut meshes = Comparison::default();
+        for name in if frames[0].layout().curvilinear { a.datasets("mesh")? } else { Vec::new() } {
+            meshes.add_dataset([&a, &b], &format!("mesh/{name}"))?;
+        }
+        let moved = meshes.differences.iter().find(|mesh| mesh.size.is_nan() || mesh.size > self.tolerance);
+        comparison
+            .mismatches
+            .extend(moved.map(|mesh| format!("the grids differ by {} in `{}`", number(mesh.size), mesh.name)));
+        comparison.mismatches.extend(meshes.mismatches);
+        Ok(comparison)
+    }
+}
 
-        for (file, names, others) in [(&a, &in_a, &in_b), (&b, &in_b, &in_a)] {
+impl Comparison {
+    /// The names that both files have. It is a mismatch if they have others, or none.
+    fn shared(&mut self, [a, b]: [&Reader; 2], [in_a, in_b]: [Vec<String>; 2]) -> Vec<String> {
+        for (file, names, others) in [(a, &in_a, &in_b), (b, &in_b, &in_a)] {
             let alone: Vec<_> = names.iter().filter(|name| !others.contains(name)).collect();
             if !alone.is_empty() {
-                comparison.mismatches.push(format!(
+                self.mismatches.push(format!(
                     "only {} has {}",
                     file.path().display(),
                     sim_config::listed(&alone, "and")
                 ));
             }
         }
-        for name in in_a.iter().filter(|name| in_b.contains(name)) {
-            match (a.shape(name)?, b.shape(name)?) {
-                (shape, other) if shape == other => comparison.differences.push(difference(&a, &b, name, &shape)?),
-                (shape, other) => {
-                    comparison.mismatches.push(format!("`{name}` has the shapes {shape:?} and {other:?}"))
-                }
-            }
+        if in_a.is_empty() && in_b.is_empty() {
+            self.mismatches.push("neither has a field, so nothing shows them to be the same".into());
         }
-        Ok(comparison)
+        in_a.into_iter().filter(|name| in_b.contains(name)).collect()
+    }
+
+    fn add_dataset(&mut self, [a, b]: [&Reader; 2], name: &str) -> Result<()> {
+        let read = |slab: &[Range<usize>]| Ok([a.slice(name, slab)?, b.slice(name, slab)?]);
+        match (a.shape(name)?, b.shape(name)?) {
+            (shape, other) if shape == other => self.differences.push(difference(name, &shape, read)?),
+            (shape, other) => self.mismatches.push(format!("`{name}` has the shapes {shape:?} and {other:?}")),
+        }
+        Ok(())
     }
 }
 
-fn frames_mismatch([a, b]: &[Output; 2], tolerance: f64) -> Option<String> {
-    let [cells_a, cells_b] =
-        [a, b].map(|output| extent(&output.layout().grid.cells()[..output.layout().grid.dimensions()]));
-    if cells_a != cells_b {
-        return Some(format!("the grids have {cells_a} and {cells_b} cells"));
-    }
-    if a.times().len() != b.times().len() {
-        return Some(format!("they have {} and {} frames", a.times().len(), b.times().len()));
-    }
-    // Adaptive steps in another precision take the same step to a slightly different time.
-    let slack = |frame: usize| if a.steps()[frame] == b.steps()[frame] { tolerance } else { 0.0 };
-    let is_same =
-        |frame: usize| (a.times()[frame] - b.times()[frame]).abs() <= slack(frame).max(SAME_TIME * a.times()[frame]);
-    let frame = (0..a.times().len()).find(|&frame| !is_same(frame))?;
-    Some(format!("frame {frame} is at the times {} and {}", a.times()[frame], b.times()[frame]))
-}
-
-fn difference(a: &Reader, b: &Reader, name: &str, shape: &[usize]) -> Result<Difference> {
+fn difference(
+    name: &str,
+    shape: &[usize],
+    read: impl Fn(&[Range<usize>]) -> Result<[Vec<f64>; 2]>,
+) -> Result<Difference> {
     let mut largest = Difference { name: name.into(), size: 0.0, index: None };
     for slab in arrays::slabs(&arrays::ranges(shape)) {
-        let (a, b) = (a.slice::<f64>(name, &slab)?, b.slice::<f64>(name, &slab)?);
+        let [a, b] = read(&slab)?;
         let mut found = None;
         for (position, (a, b)) in a.into_iter().zip(b).enumerate().filter(|(_, (a, b))| a != b) {
             let size = (a - b).abs();
