@@ -34,7 +34,7 @@ impl BackendChoice {
     /// Opens one of the backend's devices. A backend that is asked for by name never falls back to another.
     pub fn open_device(self, device: DeviceChoice) -> Result<Arc<dyn Backend>> {
         match self {
-            Self::Auto => open_best(device),
+            Self::Auto => self.open_explained(device).map(|(backend, _)| backend),
             Self::Reference => device.among(1, "reference").map(|_| Arc::new(Reference) as _),
             Self::Cpu => device.among(1, "cpu").and_then(|_| Ok(Arc::new(Cpu::new()?) as _)),
             #[cfg(feature = "cuda")]
@@ -48,6 +48,11 @@ impl BackendChoice {
             #[cfg(not(all(feature = "cuda", feature = "opencl")))]
             _ => Err(self.not_built()),
         }
+    }
+
+    /// As [`open_device`](Self::open_device), with the reasons for which `auto` has passed over a backend.
+    pub(crate) fn open_explained(self, device: DeviceChoice) -> Result<(Arc<dyn Backend>, Vec<Error>)> {
+        if self == Self::Auto { open_best(device) } else { Ok((self.open_device(device)?, Vec::new())) }
     }
 
     /// How many devices the backend has, or why it has none.
@@ -91,21 +96,37 @@ fn opencl_gpus() -> usize {
     0
 }
 
+/// Whether the machine has no NVIDIA GPU, as against one whose driver fails.
+fn lacks_cuda_gpu() -> bool {
+    #[cfg(feature = "cuda")]
+    return sim_backend_cuda::has_no_gpu();
+    #[cfg(not(feature = "cuda"))]
+    true
+}
+
 /// The first of CUDA, an OpenCL GPU, `cpu` and `reference` that works. Passing over one that is there is worth a warning.
-fn open_best(device: DeviceChoice) -> Result<Arc<dyn Backend>> {
+fn open_best(device: DeviceChoice) -> Result<(Arc<dyn Backend>, Vec<Error>)> {
     use BackendChoice::{Cpu, Cuda, Opencl, Reference};
+    let mut reasons = Vec::new();
     for choice in [Cuda, Opencl, Cpu] {
-        let count = if choice == Opencl { opencl_gpus() } else { choice.device_count().unwrap_or(0) };
-        if count == 0 {
-            continue;
-        }
-        device.among(count, choice.name())?;
-        match choice.open_device(device) {
-            Ok(backend) => return Ok(backend),
-            Err(error) => tracing::warn!("{error}"),
+        let opened = match if choice == Opencl { Ok(opencl_gpus()) } else { choice.device_count() } {
+            Ok(0) => continue,
+            Ok(count) => device.among(count, choice.name()).map(|_| choice.open_device(device))?,
+            Err(error) if lacks_cuda_gpu() => {
+                reasons.push(error);
+                continue;
+            }
+            Err(error) => Err(error),
+        };
+        match opened {
+            Ok(backend) => return Ok((backend, reasons)),
+            Err(error) => {
+                tracing::warn!("{error}");
+                reasons.push(error);
+            }
         }
     }
-    Reference.open_device(device)
+    Ok((Reference.open_device(device)?, reasons))
 }
 
 /// Which of a backend's devices to open.

@@ -9,6 +9,7 @@ use tracing::level_filters::LevelFilter;
 
 use crate::commands::{self, Context};
 use crate::ranks::{Launch, Ranks};
+use crate::run::signals;
 use crate::{Error, Result, console};
 
 /// Simulations from a TOML file, on CPU, CUDA and OpenCL, with the same bits on each.
@@ -56,12 +57,15 @@ enum Command {
 }
 
 impl Command {
+    /// The other commands are one process's work, and start no MPI.
+    fn is_shared(&self) -> bool {
+        matches!(self, Self::Run(_) | Self::Sweep(_))
+    }
+
     fn execute(self, context: &Context) -> Result<()> {
         match self {
             Self::Run(args) => args.execute(context),
             Self::Sweep(args) => args.execute(context),
-            // The other commands are one process's work.
-            _ if !context.ranks.is_first() => Ok(()),
             Self::Check(args) => args.execute(context),
             Self::Bench(args) => args.execute(context),
             Self::Blocks(args) => args.execute(context),
@@ -94,14 +98,24 @@ impl Command {
 pub fn main(registry: &Registry) -> ExitCode {
     let began = Instant::now();
     // Until MPI runs, only the launcher knows which process is the one to speak.
-    let speaks = Launch::of_this_process().is_none_or(|launch| launch.rank == 0);
+    let launch = match Launch::of_this_process() {
+        Ok(launch) => launch,
+        Err(error) => return refuse(true, error.exit_status(), || console::tell(&error)),
+    };
+    let speaks = launch.is_none_or(|launch| launch.rank == 0);
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return refuse(speaks, error.exit_code() as u8, || drop(error.print())),
     };
-    let ranks = match crate::run::signals::install()
+    if !speaks && !cli.command.is_shared() {
+        if launch.is_some_and(|launch| launch.rank == 1) {
+            console::tell("warning: only the first rank does this command; with SIM_MPI=0 each process works alone");
+        }
+        return ExitCode::SUCCESS;
+    }
+    let ranks = match signals::install()
         .map_err(|error| Error::Failed(error.to_string()))
-        .and_then(|()| Ranks::join())
+        .and_then(|()| signals::shielded(|| Ranks::join(launch.filter(|_| cli.command.is_shared()))))
     {
         Ok(ranks) => ranks,
         Err(error) => return refuse(speaks, error.exit_status(), || console::tell(&error)),

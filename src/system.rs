@@ -1,10 +1,6 @@
 //! What the operating system says about cores, memory and disks.
-#![allow(unsafe_code)]
 
-use std::ffi::CString;
 use std::fs;
-use std::mem::MaybeUninit;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// The numbers of the processors that a process may run on; none if the system does not say.
@@ -25,11 +21,22 @@ pub(crate) fn available_memory() -> Option<u64> {
     machine.into_iter().chain(control_group_limits()).min()
 }
 
-/// The bytes that `ulimit -v` leaves this process.
+/// The bytes that `ulimit -v` leaves this process for large arrays.
 pub(crate) fn available_address_space() -> Option<u64> {
-    let limits = fs::read_to_string("/proc/self/limits").ok()?;
-    let limit: u64 = first_number(&limits, "Max address space")?;
-    Some(limit.saturating_sub(kilobytes("/proc/self/status", "VmSize:")?))
+    /// For threads, kernels, HDF5 and the preview, none of which survives a failed allocation.
+    const RESERVE: u64 = 48 << 20;
+    let limit = rustix::process::getrlimit(rustix::process::Resource::As).current?;
+    Some(limit.saturating_sub(kilobytes("/proc/self/status", "VmSize:")? + RESERVE))
+}
+
+/// The lesser of those two.
+pub(crate) fn memory_for_this_process() -> Option<u64> {
+    available_memory().into_iter().chain(available_address_space()).min()
+}
+
+/// The name of this machine.
+pub(crate) fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into()
 }
 
 fn kilobytes(file: &str, label: &str) -> Option<u64> {
@@ -59,9 +66,6 @@ fn control_group_limits() -> Vec<u64> {
 
 /// The bytes that may still be written to the file system of an existing folder.
 pub(crate) fn free_disk_space(folder: &Path) -> Option<f64> {
-    let folder = CString::new(folder.as_os_str().as_bytes()).ok()?;
-    let mut facts = MaybeUninit::<libc::statvfs>::uninit();
-    // SAFETY: the path is terminated, and a call that returns 0 has filled `facts` in.
-    let facts = unsafe { (libc::statvfs(folder.as_ptr(), facts.as_mut_ptr()) == 0).then(|| facts.assume_init()) }?;
+    let facts = rustix::fs::statvfs(folder).ok()?;
     Some(facts.f_bavail as f64 * facts.f_frsize as f64)
 }

@@ -57,6 +57,13 @@ pub fn device_count() -> Result<usize> {
     }
 }
 
+/// Whether there is no driver, or one that works and sees no GPU.
+pub fn has_no_gpu() -> bool {
+    // SAFETY: this tries to load NVIDIA's library, and starts it only if that worked.
+    let is_absent = unsafe { !sys::is_culib_present() || sys::cuInit(0) == CUresult::CUDA_ERROR_NO_DEVICE };
+    is_absent || get!(0, cuDeviceGetCount()).is_ok_and(|count| count == 0)
+}
+
 /// A driver handle. The driver lets any thread use any of them.
 #[derive(Clone, Copy)]
 struct Handle<T>(*mut T);
@@ -154,7 +161,7 @@ impl Recording for Graph {
 /// An NVIDIA GPU.
 pub struct Cuda {
     context: Arc<Context>,
-    compiler: Compiler,
+    compiler: &'static Compiler,
     capability: i32,
     info: DeviceInfo,
 }
@@ -166,13 +173,14 @@ impl Cuda {
         if number >= count {
             return Err(unavailable(format!("there is no device {number}; the numbers go from 0 to {}", count - 1)));
         }
-        let (compiler, device) = (Compiler::load()?, get!(0, cuDeviceGet(number as i32))?);
+        let device = get!(0, cuDeviceGet(number as i32))?;
         let limit = |limit| get!(0, cuDeviceGetAttribute(limit, device)).map(|value| value as usize);
         let capability = 10 * limit(Limit::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
             + limit(Limit::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         let mut name = [0u8; 256];
         call!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
         let driver = get!(0, cuDriverGetVersion())?;
+        let compiler = Compiler::load(capability as i32, driver / 1000)?;
         let info = DeviceInfo {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
             language: Language::Cuda,

@@ -5,6 +5,8 @@ mod nvrtc;
 
 use std::sync::Arc;
 
+#[doc(hidden)]
+pub use driver::has_no_gpu;
 pub use driver::{Cuda, device_count};
 use sim_codegen::gpu::{Gpu, Unit};
 use sim_core::device::{DeviceInfo, Language};
@@ -44,5 +46,5 @@ pub fn compile_without_gpu(program: &Program, schedule: &Schedule) -> Result<Vec
 /// The same for a text in the language of [`sim_core::device`].
 #[doc(hidden)]
 pub fn compile_text_without_gpu(text: &str, registers: Option<usize>) -> Result<Vec<u8>> {
-    nvrtc::Compiler::load()?.machine_code(text, 90, registers)
+    nvrtc::Compiler::load(90, i32::MAX)?.machine_code(text, 90, registers)
 }

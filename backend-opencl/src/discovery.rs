@@ -19,6 +19,7 @@ pub(crate) struct Found {
     pub info: DeviceInfo,
     /// Whether it takes NVIDIA's compiler options.
     pub is_nvidia: bool,
+    pub largest_buffer: u64,
 }
 
 /// The usable devices, GPUs first. It fails at once, with the reason, if there is none.
@@ -73,6 +74,7 @@ fn describe(platform: ocl::Platform, device: ocl::Device) -> Result<Option<Found
         exact_f32: ask!(SingleFpConfig)
             .contains(DeviceFpConfig::DENORM | DeviceFpConfig::CORRECTLY_ROUNDED_DIVIDE_SQRT),
     };
+    let (largest_buffer, is_nvidia) = (ask!(MaxMemAllocSize), extensions.contains("cl_nv_compiler_options"));
     let is_usable = NEEDED_EXTENSIONS.iter().all(|needed| extensions.contains(needed));
-    Ok(is_usable.then(|| Found { platform, device, info, is_nvidia: extensions.contains("cl_nv_compiler_options") }))
+    Ok(is_usable.then(|| Found { platform, device, info, is_nvidia, largest_buffer }))
 }

@@ -113,6 +113,11 @@ impl Device for OpenCl {
         self.found.info.memory
     }
 
+    /// NVIDIA's driver states a quarter of the memory, and grants more.
+    fn largest_buffer(&self) -> Option<u64> {
+        (!self.found.is_nvidia).then_some(self.found.largest_buffer)
+    }
+
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>> {
         let out_of_memory = |_| Error::OutOfMemory { bytes: bytes as u64, device: self.found.info.name.clone() };
         let words = bytes.div_ceil(size_of::<u64>()).max(1);

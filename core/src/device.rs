@@ -124,6 +124,11 @@ pub trait Device: Send + Sync {
     /// Bytes of memory that are free now, or all of them if the device does not tell.
     fn free_memory(&self) -> u64;
 
+    /// The most bytes in one buffer, if that is less than the memory.
+    fn largest_buffer(&self) -> Option<u64> {
+        None
+    }
+
     /// Allocates zeroed memory.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Buffer>>;
 

@@ -52,21 +52,28 @@ need_build_tools() {
     cmake_will_do || die "could not get cmake 3.18 or later: please install it"
 }
 
-# An NVIDIA driver comes without NVRTC, which compiles the kernels. It must be no newer than the driver's CUDA.
+# An NVIDIA driver comes without NVRTC, which compiles the kernels. It must be no newer than the driver's CUDA, and
+# version 13 knows no GPU before compute capability 7.5. Nodes that differ may share this folder, so each has its own.
 get_nvrtc_for_gpu() {
-    [ ! -d "$tools/nvrtc" ] && have nvidia-smi || return 0
-    { /sbin/ldconfig -p; IFS=:; ls ${LD_LIBRARY_PATH:-/nowhere}; unset IFS; } 2>/dev/null | grep -q 'libnvrtc\.so' && return
-    case $(nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9]*\).*/\1/p') in
-    "" | ? | 1[01]) return ;;
-    12) package=nvidia-cuda-nvrtc-cu12 ;;
-    *) package='nvidia-cuda-nvrtc==13.0.*' ;;
+    have nvidia-smi || return 0
+    libraries=$({ /sbin/ldconfig -p; IFS=:; ls "$tools"/nvrtc*/nvidia/*/lib ${LD_LIBRARY_PATH:-}; } 2>/dev/null || true)
+    # Version 12 suits both drivers, and asking the driver takes a while.
+    case $libraries in *libnvrtc.so.12*) return 0 ;; esac
+    oldest=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d '. ' | sort -n | head -n 1)
+    driver=$(nvidia-smi 2>/dev/null | sed -n 's/.*CUDA [A-Z ]*Version *: *\([0-9]*\).*/\1/p' | head -n 1)
+    case $driver:$oldest in
+    :* | ?:* | 1[01]:*) return 0 ;;
+    12:* | *:[1-6]? | *:7[0-4]) version=12 package=nvidia-cuda-nvrtc-cu12 ;;
+    *) version=13 package='nvidia-cuda-nvrtc==13.0.*' ;;
     esac
-    say "there is an NVIDIA GPU but no NVRTC; installing it into .tools/ with pip"
-    pip_install nvrtc "$package" || say "could not get NVRTC, without which the cuda backend is unavailable"
+    case $libraries in *libnvrtc.so.$version*) return 0 ;; esac
+    say "there is an NVIDIA GPU but no NVRTC for it; installing $package into .tools/ with pip"
+    PIP_RETRIES=1 pip_install "nvrtc-$version" "$package" ||
+        say "could not get NVRTC, without which the cuda backend is unavailable; docs/install.md says how to fetch it"
 }
 
 use_own_nvrtc() {
-    for folder in "$tools"/nvrtc/nvidia/*/lib; do
+    for folder in "$tools"/nvrtc*/nvidia/*/lib; do
         [ ! -d "$folder" ] || export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$folder"
     done
 }

@@ -23,7 +23,8 @@ use sim_core::{Backend, Placement, Schedule};
 use sim_models::Registry;
 
 use crate::ranks::Ranks;
-use crate::{BackendChoice, DeviceChoice, Error, Result, console};
+use crate::run::signals;
+use crate::{BackendChoice, DeviceChoice, Error, Result, console, system};
 
 /// What every command is given.
 pub(crate) struct Context<'a> {
@@ -118,11 +119,14 @@ impl BackendArgs {
     /// Starts the threads and opens the backend.
     pub fn open(&self, ranks: &Ranks) -> Result<Arc<dyn Backend>> {
         self.start_threads(ranks)?;
-        let backend = self.backend.open_device(match self.device {
+        let device = match self.device {
             Some(number) => DeviceChoice::Number(number),
             None if ranks.count > 1 => DeviceChoice::ForLocalRank(ranks.node.rank),
             None => DeviceChoice::Number(0),
-        })?;
+        };
+        let opened = signals::shielded(|| self.backend.open_explained(device));
+        let (backend, reasons) = ranks.agree(opened.map_err(Error::from))?;
+        warn_of_fallback(ranks, &*backend, &reasons)?;
         if self.threads != Some(1) && !backend.device().is_some_and(|device| device.info().is_gpu) {
             ranks.warn_of_binding();
         }
@@ -133,11 +137,29 @@ impl BackendArgs {
     pub fn start_threads(&self, ranks: &Ranks) -> Result<()> {
         // For 0, rayon takes all cores or RAYON_NUM_THREADS.
         let threads = self.threads.map_or(if ranks.count > 1 { ranks.threads() } else { 0 }, usize::from);
-        match rayon::ThreadPoolBuilder::new().num_threads(threads).build_global() {
+        match signals::shielded(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()) {
             Err(error) if std::error::Error::source(&error).is_some() => {
                 Err(Error::Usage(format!("cannot start the threads: {error}\n  help: ask for fewer with --threads")))
             }
             _ => Ok(()),
         }
     }
+}
+
+/// Warns if `auto` has left some ranks on a slower backend than others, since all then go at their pace.
+fn warn_of_fallback(ranks: &Ranks, backend: &dyn Backend, reasons: &[sim_core::Error]) -> Result<()> {
+    let speed = ["reference", "cpu", "opencl", "cuda"].iter().position(|name| *name == backend.name()).unwrap_or(0);
+    let [fastest, ..] = ranks.poll([speed as u64, 0, 0, 0])?;
+    let own = reasons.first().filter(|_| (speed as u64) < fastest).map(|reason| {
+        format!(
+            "rank {} on {} runs on {}, and holds the others up: {reason}",
+            ranks.rank,
+            system::host_name(),
+            backend.name()
+        )
+    });
+    if let Some(warning) = ranks.first_text(own.as_deref())? {
+        tracing::warn!("{warning}\n  help: a backend that --backend names never falls back");
+    }
+    Ok(())
 }

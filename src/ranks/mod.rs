@@ -20,6 +20,8 @@ use crate::{Error, Result, system};
 /// What a poll gathers; each word becomes its greatest value over the ranks.
 pub(crate) type Words = [u64; 4];
 
+const ALONE: &str = "with SIM_MPI=0 each process works alone";
+
 /// The messages between ranks that are not halos.
 trait Link {
     /// Makes each word its greatest value over the ranks. A rank that brings a `failure` does not wait for long.
@@ -58,30 +60,27 @@ impl Ranks {
     }
 
     /// Joins the other ranks, if a launcher has started any.
-    pub fn join() -> Result<Self> {
-        match Launch::of_this_process() {
-            Some(launch) if launch.count > 1 => Self::connect(launch),
-            _ => Ok(Self::alone()),
-        }
+    pub fn join(launch: Option<Launch>) -> Result<Self> {
+        launch.filter(|launch| launch.count != Some(1)).map_or_else(|| Ok(Self::alone()), Self::connect)
     }
 
     #[cfg(feature = "mpi")]
     fn connect(launch: Launch) -> Result<Self> {
         let (world, node) = mpi::World::start(launch)?;
-        Ok(Self {
-            rank: world.rank(),
-            count: launch.count,
-            node,
-            link: Some(Box::new(world)),
-            failed: Cell::new(false),
-        })
+        let (rank, count) = (world.rank(), world.count());
+        Ok(Self { rank, count, node, link: Some(Box::new(world)), failed: Cell::new(false) })
     }
 
     #[cfg(not(feature = "mpi"))]
     fn connect(launch: Launch) -> Result<Self> {
+        let started = match launch {
+            Launch { count: Some(count), .. } => format!("as {count} ranks"),
+            // If there are others, they refuse, and the launcher ends this one.
+            Launch { rank: 0, .. } if std::env::var_os("SIM_MPI").is_none() => return Ok(Self::alone()),
+            Launch { rank, .. } => format!("as rank {rank}"),
+        };
         Err(Error::Usage(format!(
-            "started as {} ranks, but this sim was built without MPI\n  help: build it with `--features mpi`",
-            launch.count
+            "started {started}, but this sim was built without MPI\n  help: build it with `--features mpi`; {ALONE}"
         )))
     }
 
@@ -101,7 +100,7 @@ impl Ranks {
     /// Warns if the launcher keeps the ranks off most of the machine, as `mpirun` does by default with one or two.
     pub fn warn_of_binding(&self) {
         let offered = system::allowed_processors(std::os::unix::process::parent_id()).len();
-        if Launch::of_this_process().is_some() && (1..=offered / 2).contains(&self.node.processors) {
+        if std::env::var_os("OMPI_COMM_WORLD_SIZE").is_some() && (1..=offered / 2).contains(&self.node.processors) {
             tracing::warn!(
                 "the launcher has bound {} to {} of this machine's {offered} cores\n  help: pass `--bind-to none` to mpirun",
                 if self.node.ranks == 1 { "this rank" } else { "these ranks" },
@@ -131,6 +130,13 @@ impl Ranks {
     /// The first rank's `text`.
     pub fn broadcast(&self, text: &str) -> String {
         self.link.as_ref().map_or_else(|| text.into(), |link| link.broadcast(0, text))
+    }
+
+    /// The `text` of the first rank that has one.
+    pub fn first_text(&self, text: Option<&str>) -> Result<Option<String>> {
+        let [from_end, ..] = self.poll([text.map_or(0, |_| (self.count - self.rank) as u64), 0, 0, 0])?;
+        let Some(link) = self.link.as_ref().filter(|_| from_end > 0) else { return Ok(text.map(String::from)) };
+        Ok(Some(link.broadcast(self.count - from_end as usize, text.unwrap_or_default())))
     }
 
     /// Goes on to other work after an error that all ranks have agreed on.

@@ -11,7 +11,7 @@ use mpi::{Threading, request};
 use sim_core::backend::Fold;
 use sim_core::{Halo, Message};
 
-use super::{Launch, Link, Node};
+use super::{ALONE, Launch, Link, Node};
 use crate::{Error, Result, console, system};
 
 /// How long a failed rank waits for the others to come to a poll.
@@ -34,12 +34,12 @@ impl World {
         let started = mpi::initialize_with_threading(Threading::Funneled);
         let (universe, _) = started.ok_or_else(|| Error::Usage("MPI has been started already".into()))?;
         let world = universe.world();
-        if world.size() as usize != launch.count {
+        let seen = world.size() as usize;
+        if launch.count.map_or(launch.rank >= seen, |count| count != seen) {
+            let started = launch.count.map_or(format!("rank {}", launch.rank), |count| format!("{count} ranks"));
             return Err(Error::Usage(format!(
-                "the launcher started {} ranks, but MPI sees {}\n  \
-                 help: use the mpirun of the MPI that sim was built with, or `srun --mpi=pmix`",
-                launch.count,
-                world.size()
+                "the launcher started {started}, but MPI sees {seen}\n  \
+                 help: use the mpirun of the MPI that sim was built with, or `srun --mpi=pmix`; {ALONE}"
             )));
         }
         // Unwinding would end MPI in good order, which waits for ranks that wait for this one.
@@ -50,6 +50,10 @@ impl World {
         }));
         let node = node(&world.split_shared(world.rank()));
         Ok((Self { polls: world.duplicate(), _universe: universe }, node))
+    }
+
+    pub fn count(&self) -> usize {
+        self.polls.size() as usize
     }
 
     pub fn rank(&self) -> usize {

@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::time::Duration;
 
 use crate::support::cases::{noisy, run_noisy};
-use crate::support::{Result, Running, Sandbox, assert_same_output, field};
+use crate::support::{Result, Running, Sandbox, assert_same_output, backends, binary, field, send_signal};
 
 const ENDLESS: &str = "time.steps=1e12";
 
@@ -38,7 +38,7 @@ fn assert_resumes(sandbox: &Sandbox, overrides: &[&str], step: u64) -> (u64, Str
 #[test]
 fn a_signal_or_the_wall_clock_stops_a_run_at_a_saved_step() {
     let (sandbox, mut step) = (noisy(), 0);
-    for (signal, status) in [("INT", 130), ("TERM", 143), ("USR1", 138), ("", 0)] {
+    for (signal, status) in [("INT", 130), ("TERM", 143), ("USR1", 138), ("HUP", 129), ("", 0)] {
         let stopped = match signal {
             "" => sandbox.sim(&run_noisy("out", &[ENDLESS], &["--resume", "--json", "--max-wall-time", "0.1"])),
             _ => running(&sandbox, frames(&sandbox).len() + 1).signal(signal),
@@ -49,6 +49,27 @@ fn a_signal_or_the_wall_clock_stops_a_run_at_a_saved_step() {
         assert_eq!(sandbox.output("out/live.h5").steps().last(), Some(&(step / 10 * 10)));
     }
     assert_eq!(assert_resumes(&sandbox, &[], step).0, step);
+}
+
+#[test]
+fn no_backend_keeps_a_signal_from_the_run() {
+    for backend in backends().map(|backend| backend.name()).chain(["auto"]) {
+        let sandbox = noisy();
+        let mut run = sandbox.start(&["run", "noisy.toml", "--out=out", "--backend", backend, "--set", ENDLESS]);
+        run.wait_until(|| sandbox.path("out/frames/000001.r0.h5").exists());
+        run.signal("USR1").exits(138, &["the state is saved"]);
+    }
+}
+
+#[test]
+fn a_run_under_nohup_outlives_its_terminal() {
+    let sandbox = noisy();
+    let mut run = Running::of(sandbox.command("nohup").arg(binary()).args(run_noisy("out", &[ENDLESS], &[])));
+    run.wait_until(|| !frames(&sandbox).is_empty());
+    send_signal(run.id(), "HUP");
+    let ahead = frames(&sandbox).len() + 200;
+    run.wait_until(|| frames(&sandbox).len() > ahead);
+    run.signal("TERM").exits(143, &[]);
 }
 
 #[test]
