@@ -27,6 +27,8 @@ pub use diagnostics::Diagnostics;
 pub use expressions::{Expressions, vector_components};
 pub use initial::InitialFile;
 pub use model::{Dataset, Model};
+#[doc(hidden)]
+pub use phasefield::{AlloyStudy, RealAlloy, read_database};
 pub use registry::{Physics, Registry};
 #[doc(hidden)]
 pub use registry::{Plan, Registration, chosen_model};

@@ -134,6 +134,12 @@ pub trait Model {
         None
     }
 
+    /// If its material comes from a CALPHAD database, what `sim alloy` reports.
+    #[doc(hidden)]
+    fn alloy_study(&self) -> Option<&crate::AlloyStudy> {
+        None
+    }
+
     /// How many cells the grid has moved along its last axis, if it has a moving window.
     fn window_offset(&self) -> Option<u64> {
         None

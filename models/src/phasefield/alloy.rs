@@ -1,24 +1,11 @@
-//! The material and its imposed temperature, as checked numbers. The melt is always the last phase.
+//! The material, as checked numbers. The melt is always the last phase.
 
 use std::ops::RangeInclusive;
 
-use sim_core::{Expr, Grid};
+use sim_core::Expr;
 
-/// A matrix, row by row.
-pub(super) type Matrix<T = f64> = Vec<Vec<T>>;
-
-/// A coefficient that is linear in the temperature θ.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Linear {
-    pub at_reference: f64,
-    pub slope: f64,
-}
-
-impl Linear {
-    pub fn at(self, theta: f64) -> f64 {
-        self.at_reference + self.slope * theta
-    }
-}
+use super::curve::{Curve, Nodes};
+use super::dense::{Matrix, solve_definite};
 
 /// A phase with the free energy `(c - m)·χ⁻¹(c - m) / 2 + e`.
 #[derive(Clone, Debug)]
@@ -26,25 +13,33 @@ pub(super) struct Phase {
     pub name: String,
     pub diffusivity: f64,
     /// m
-    pub composition: Vec<Linear>,
+    pub composition: Vec<Curve>,
     /// χ
-    pub susceptibility: Matrix<Linear>,
+    pub susceptibility: Matrix<Curve>,
     /// e
-    pub free_energy: Linear,
+    pub free_energy: Curve,
+    /// S, the entropy that it loses on forming from the melt.
+    pub entropy: Curve,
+    /// The same for τ. Where a real solid is far from forming, this and the next keep the values that it last had.
+    pub front_entropy: Curve,
+    /// `Δ·χ⁻¹Δ`, with Δ its composition less the melt's, and the melt's χ. γ over this is the capillary length.
+    pub gap_energy: Curve,
 }
 
 impl Phase {
+    pub fn susceptibility_at(&self, theta: f64) -> Matrix {
+        self.susceptibility.iter().map(|row| row.iter().map(|chi| chi.at(theta)).collect()).collect()
+    }
+
     /// Whether χ is positive definite at this temperature.
     pub fn is_stable_at(&self, theta: f64) -> bool {
-        self.solve_susceptibility(theta, vec![0.0; self.composition.len()]).is_some()
+        solve_definite(&self.susceptibility_at(theta), &vec![0.0; self.composition.len()]).is_some()
     }
 
     /// The chemical potentials at which this phase has a composition, if it is stable.
     pub fn potential_for(&self, composition: &[f64], theta: f64) -> Option<Vec<f64>> {
-        self.solve_susceptibility(
-            theta,
-            composition.iter().zip(&self.composition).map(|(c, m)| c - m.at(theta)).collect(),
-        )
+        let excess: Vec<f64> = composition.iter().zip(&self.composition).map(|(c, m)| c - m.at(theta)).collect();
+        solve_definite(&self.susceptibility_at(theta), &excess)
     }
 
     /// The temperatures around a stable one at which the phase is stable. They are an interval, since χ is linear.
@@ -59,26 +54,6 @@ impl Phase {
         };
         limit(-1e30)..=limit(1e30)
     }
-
-    /// Gauss-Jordan elimination, whose pivots are all positive exactly if the symmetric matrix is positive definite.
-    fn solve_susceptibility(&self, theta: f64, right: Vec<f64>) -> Option<Vec<f64>> {
-        let size = right.len();
-        let augmented =
-            |(row, value): (&Vec<Linear>, f64)| row.iter().map(|chi| chi.at(theta)).chain([value]).collect();
-        let mut rows: Matrix = self.susceptibility.iter().zip(right).map(augmented).collect();
-        for k in 0..size {
-            let pivot = rows[k].clone();
-            // A pivot that is only the rounding error of a singular matrix does not count.
-            if pivot[k] <= 1e-12 * self.susceptibility[k][k].at(theta).abs() {
-                return None;
-            }
-            for (_, row) in rows.iter_mut().enumerate().filter(|&(i, _)| i != k) {
-                let factor = row[k] / pivot[k];
-                row.iter_mut().zip(&pivot).for_each(|(value, above)| *value -= factor * above);
-            }
-        }
-        Some(rows.iter().enumerate().map(|(k, row)| row[size] / row[k]).collect())
-    }
 }
 
 /// The interface between two phases.
@@ -88,7 +63,10 @@ pub(super) struct Interface {
     pub between: [usize; 2],
     /// γ
     pub energy: f64,
-    pub tau: f64,
+    /// τ is the greatest of these sums.
+    pub tau: Vec<Vec<(Curve, f64)>>,
+    /// Whether τ is derived against the melt, and so goes with A².
+    pub is_in_equilibrium: bool,
     /// δ
     pub anisotropy: f64,
     /// Its columns are the crystal's axes in grid coordinates.
@@ -96,9 +74,27 @@ pub(super) struct Interface {
 }
 
 impl Interface {
+    /// τ, before any factor A².
+    pub fn tau_at(&self, theta: f64) -> f64 {
+        let sum = |terms: &Vec<(Curve, f64)>| terms.iter().map(|(curve, factor)| factor * curve.at(theta)).sum();
+        self.tau.iter().map(sum).reduce(f64::max).expect("an interface has a τ")
+    }
+
+    /// The same in a kernel.
+    pub fn tau_in_kernel(&self, theta: Expr) -> Expr {
+        self.tau.iter().map(|terms| Curve::sum(terms, theta)).reduce(Expr::max).expect("an interface has a τ")
+    }
+
+    /// τ for the normal along which it is least.
+    pub fn least_tau(&self, theta: f64) -> f64 {
+        // Along a diagonal of d axes, S = 1/d.
+        let weakest = 1.0 - self.anisotropy * (3.0 - 4.0 / self.rotation.len() as f64);
+        self.tau_at(theta) * if self.is_in_equilibrium { weakest.min(1.0).powi(2) } else { 1.0 }
+    }
+
     /// How fast φ diffuses across it, in the stiffest direction.
-    pub fn diffusivity(&self) -> f64 {
-        self.energy * (1.0 + self.anisotropy) * (1.0 + 15.0 * self.anisotropy) / self.tau
+    pub fn diffusivity(&self, theta: f64) -> f64 {
+        self.energy * (1.0 + self.anisotropy) * (1.0 + 15.0 * self.anisotropy) / self.least_tau(theta)
     }
 }
 
@@ -116,48 +112,55 @@ pub(super) fn rotation(degrees: [f64; 3], dimensions: usize) -> Matrix {
     matrix[..dimensions].iter().map(|row| row[..dimensions].to_vec()).collect()
 }
 
-/// A gradient that is pulled along the last axis. θ is the temperature less the reference.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Temperature {
-    pub theta_at_origin: f64,
-    pub gradient: f64,
-    pub velocity: f64,
-    pub reference: f64,
+/// The phases' free energies, typed in or taken from a database.
+#[derive(Clone, Debug)]
+pub(super) struct Thermodynamics {
+    pub components: Vec<String>,
+    pub phases: Vec<Phase>,
+    pub mu_far: Vec<f64>,
+    /// Only a database gives this.
+    pub path: Option<Path>,
 }
 
-impl Temperature {
-    pub fn theta(&self, height: f64, time: f64) -> f64 {
-        self.theta_at_origin + self.gradient * (height - self.velocity * time)
-    }
-
-    /// θ at the lower and the upper end of the last axis, when the window has moved by `offset` layers.
-    pub fn at_ends(&self, grid: &Grid, offset: u64, time: f64) -> [f64; 2] {
-        let axis = grid.dimensions() - 1;
-        let height = |layer: usize| grid.lower()[axis] + (offset as f64 + layer as f64) * grid.spacing()[axis];
-        [0, grid.cells()[axis]].map(|layer| self.theta(height(layer), time))
-    }
+/// The Scheil path, along which a database's coefficients are tabulated.
+#[derive(Clone, Debug)]
+pub(super) struct Path {
+    pub nodes: Nodes,
+    /// s, the chemical potentials of the melt on it.
+    pub potential: Vec<Curve>,
+    /// θ at each of its points, from the liquidus down, and roughly the heat that freezing has released by then.
+    pub released: Vec<(f64, f64)>,
+    /// That of freezing altogether.
+    pub latent_heat: f64,
 }
 
-/// Everything that the equations need.
+/// Everything that the equations need of the material.
 #[derive(Clone, Debug)]
 pub(super) struct Alloy {
     pub components: Vec<String>,
     pub phases: Vec<Phase>,
+    pub mu_far: Vec<f64>,
+    /// Only a real alloy has one.
+    pub path: Option<Path>,
     /// One for each pair of phases.
     pub interfaces: Vec<Interface>,
     pub epsilon: f64,
     pub triple_penalty: f64,
-    pub mu_far: Vec<f64>,
     pub anti_trapping: bool,
     pub noise: f64,
+    pub white_noise: f64,
     pub seed: u32,
-    pub temperature: Temperature,
 }
 
 impl Alloy {
     /// The position of the melt, which is also the number of solids.
     pub fn melt(&self) -> usize {
         self.phases.len() - 1
+    }
+
+    /// Whether a database gives the coefficients, in SI units.
+    pub fn is_real(&self) -> bool {
+        self.path.is_some()
     }
 
     pub fn phase_names(&self) -> Vec<String> {
@@ -169,9 +172,8 @@ impl Alloy {
         (0..self.phases.len()).map(|other| f64::from(other == phase)).collect()
     }
 
-    /// The greatest diffusivity of solute or of φ, which bounds the time step.
-    pub fn fastest_diffusion(&self) -> f64 {
-        let solute = self.phases.iter().map(|phase| phase.diffusivity);
-        solute.chain(self.interfaces.iter().map(Interface::diffusivity)).fold(0.0, f64::max)
+    /// The interface of each solid with the melt.
+    pub fn fronts(&self) -> impl Iterator<Item = &Interface> {
+        self.interfaces.iter().filter(|interface| interface.between[1] == self.melt())
     }
 }

@@ -1,16 +1,19 @@
-//! What the model asks of the grid, its boundaries and the time step.
+//! What the model asks of the grid and its boundaries.
 
 use sim_config::{All, At, Config, Result};
 use sim_core::{Boundary, Expr, GhostRule, Grid, Side};
 
 use super::alloy::Alloy;
 use super::keys::{AlloyKeys, SideKind};
+use super::temperature::Temperature;
 use crate::{Setup, Sides};
 
 /// The boundaries of a grid that suits the model.
 pub(super) struct Domain {
     pub phi_boundary: Boundary,
     pub mu_boundary: Boundary,
+    /// Insulated wherever it is not periodic.
+    pub heat_boundary: Boundary,
 }
 
 impl Domain {
@@ -19,6 +22,7 @@ impl Domain {
         setup: &Setup,
         keys: &AlloyKeys,
         alloy: &Alloy,
+        temperature: &Temperature,
         sides: &Sides<SideKind>,
     ) -> Result<Self> {
         let (grid, growth_axis) = (&setup.grid, setup.grid.dimensions() - 1);
@@ -33,26 +37,12 @@ impl Domain {
                     .help(format!("write {} = [\"no_flux\", \"melt\"]", ["x", "y", "z"][growth_axis]))),
             })
         };
-        let growth = if sides.is_periodic(growth_axis) { check_periodic_growth(keys) } else { Ok(()) };
-        let step = check_spacing(config, grid).and_then(|()| check_step(config, setup, alloy));
-        let (phi_boundary, (), ()) = (boundary(&alloy.pure(alloy.melt())), growth, step).all()?;
-        Ok(Self { phi_boundary, mu_boundary: boundary(&alloy.mu_far)? })
+        let growth = if sides.is_periodic(growth_axis) { check_periodic_growth(keys, temperature) } else { Ok(()) };
+        let (phi_boundary, (), ()) =
+            (boundary(&alloy.pure(alloy.melt())), growth, check_spacing(config, grid)).all()?;
+        let heat_boundary = sides.boundary(|_, _, _| Ok(GhostRule::nearest()))?;
+        Ok(Self { phi_boundary, mu_boundary: boundary(&alloy.mu_far)?, heat_boundary })
     }
-}
-
-/// Both halves of a step are explicit diffusions, and the faster one sets the bound.
-pub(super) fn stable_step(alloy: &Alloy, grid: &Grid) -> f64 {
-    grid.spacing()[0].powi(2) / (2.0 * grid.dimensions() as f64 * alloy.fastest_diffusion())
-}
-
-fn check_step(config: &Config, setup: &Setup, alloy: &Alloy) -> Result<()> {
-    let bound = stable_step(alloy, &setup.grid);
-    let Some(dt) = setup.dt.filter(|&dt| dt > bound * (1.0 + 1e-12)) else { return Ok(()) };
-    let short = |value: f64| format!("{value:.3e}").parse::<f64>().unwrap_or(value);
-    Err(config
-        .error_at("time.dt", format!("`time.dt` is {dt:?}, which is above the stability bound of {:?}", short(bound)))
-        .note("the bound is spacing² / (2 × axes × D), where D is the greatest `diffusivity` or `energy` / `tau`")
-        .help(format!("stay about 20 % below it: dt = {:?}", short(0.8 * bound))))
 }
 
 fn check_spacing(config: &Config, grid: &Grid) -> Result<()> {
@@ -65,13 +55,13 @@ fn check_spacing(config: &Config, grid: &Grid) -> Result<()> {
         .help("give `grid.spacing` as one number"))
 }
 
-fn check_periodic_growth(keys: &AlloyKeys) -> Result<()> {
+fn check_periodic_growth(keys: &AlloyKeys, temperature: &Temperature) -> Result<()> {
     let remedy = "give the last axis the boundaries [\"no_flux\", \"melt\"]";
     if let Some(window) = &keys.window {
         return Err(window.error("a window cannot move along a periodic axis").help(remedy));
     }
-    if keys.temperature.gradient.value != 0.0 {
-        return Err(keys.temperature.gradient.error("the temperature cannot rise along a periodic axis").help(remedy));
+    if temperature.pulled.is_some_and(|pulled| pulled.gradient != 0.0) {
+        return Err(keys.temperature.error("the temperature cannot rise along a periodic axis").help(remedy));
     }
     Ok(())
 }

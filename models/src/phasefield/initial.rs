@@ -4,11 +4,12 @@ use sim_config::declare::TableReader;
 use sim_config::{All, At, Config, Entries, Formula, Mistakes, Read, Schema, Value, section};
 use sim_core::{Action, Expr, Field, Kernel, ProgramBuilder, Result, Simulation, along};
 
-use super::Buffers;
 use super::alloy::Alloy;
 use super::domain::Domain;
 use super::keys::ShapeKeys;
+use super::scheme::Scheme;
 use super::shapes::Shape;
+use super::{Buffers, dataset_names};
 use crate::Expressions;
 
 /// The width in cells of the three-tap Gaussian that smooths shapes, and how often it is applied.
@@ -19,8 +20,8 @@ const SIMPLEX_TOLERANCE: f64 = 1e-5;
 
 section! {
     struct ShapeList {
-        /// Regions of solid, painted in order over the melt and then smoothed. Other keys give `phi_<phase>` or
-        /// `mu_<component>` by an expression.
+        /// Regions of solid, painted in order over the melt and then smoothed. Other keys give `phi_<phase>`,
+        /// `mu_<component>` or `c_<component>` by an expression.
         shapes: Option<Vec<At<ShapeKeys>>>,
     }
 }
@@ -58,41 +59,46 @@ impl Start {
         keys: &At<InitialKeys>,
         program: &mut ProgramBuilder,
         expressions: &mut Expressions,
-        alloy: &Alloy,
+        scheme: &Scheme,
         domain: &Domain,
-        [phi, mu]: [Buffers; 2],
+        phi: Buffers,
     ) -> sim_config::Result<Self> {
-        let (phi_names, mu_names) =
-            (program.component_names(phi.now).to_vec(), program.component_names(mu.now).to_vec());
-        check_names(keys, &phi_names, &mu_names)?;
-        let mut given = |name: &String| keys.fields.get(name).map(|formula| expressions.initial(formula));
-        let far = mu_names.iter().zip(&alloy.mu_far).map(|(name, &far)| given(name).unwrap_or(Ok(far.into())));
-        let mu_values: sim_config::Result<Vec<_>> = Mistakes::collect(far);
-        let phi_values: sim_config::Result<Vec<_>> = Mistakes::collect(phi_names.iter().filter_map(given));
+        let (alloy, names) = (scheme.alloy, dataset_names(scheme.alloy));
+        check_names(keys, &names, alloy.is_real())?;
+        let given = names.map(|names| {
+            let value = |name: &String| keys.fields.get(name).map(|formula| expressions.initial(formula)).transpose();
+            Mistakes::collect(names.iter().map(value))
+        });
         let shape = |keys| Shape::new(keys, alloy, program.grid(), domain.phi_boundary.periodic_axes());
         let shapes = keys.shapes.as_ref().map(|shapes| Mistakes::collect(shapes.iter().map(shape))).transpose();
-        let (mu_values, phi_values, shapes) = (mu_values, phi_values, shapes).all()?;
+        let [phi_values, mu_values, concentrations]: [sim_config::Result<Vec<_>>; 3] = given;
+        let (mu_values, concentrations, phi_values, shapes) = (mu_values, concentrations, phi_values, shapes).all()?;
 
-        let kernel = program.kernel("initial").store(mu.now, &mu_values).auxiliary();
-        let actions = match shapes {
-            Some(_) => [vec![Action::Launch(kernel.add())], smoothing(program, phi)].concat(),
-            None => vec![Action::Launch(kernel.store(phi.now, &phi_values).add())],
+        let mut actions = match phi_values.into_iter().collect::<Option<Vec<Expr>>>() {
+            Some(values) => vec![Action::Launch(program.kernel("initial").store(phi.now, &values).auxiliary().add())],
+            None => smoothing(program, phi),
         };
+        let natural = scheme.first_mu(&concentrations);
+        let mu: Vec<Expr> =
+            mu_values.into_iter().zip(natural).map(|(given, natural)| given.unwrap_or(natural)).collect();
+        actions.push(Action::Launch(program.kernel("initial").store(scheme.mu, &mu).auxiliary().add()));
         Ok(Self { shapes, phi: phi.now, actions })
     }
 
     pub fn apply(&self, simulation: &mut Simulation, alloy: &Alloy) -> Result<()> {
         if let Some(shapes) = &self.shapes {
-            let phase_at = |cell| shapes.iter().rev().find_map(|shape| shape.phase_at(cell)).unwrap_or(alloy.melt());
-            simulation.paint(self.phi, simulation.grid().part(), |cell, phi| phi[phase_at(cell)] = 1.0)?;
+            simulation.paint(self.phi, simulation.grid().part(), |cell, phi| {
+                phi[alloy.melt()] = 1.0;
+                shapes.iter().for_each(|shape| shape.paint(cell, phi));
+            })?;
         }
         simulation.run(&self.actions)
     }
 }
 
-/// With shapes only μ may be given. Without them, every field must be.
-fn check_names(keys: &At<InitialKeys>, phi: &[String], mu: &[String]) -> sim_config::Result<()> {
-    let fields = [phi, mu].concat();
+/// φ comes from shapes or is given in full, and then so must μ be, unless c or a database stands in for it.
+fn check_names(keys: &At<InitialKeys>, [phi, mu, c]: &[Vec<String>; 3], is_real: bool) -> sim_config::Result<()> {
+    let (fields, is_given) = ([&phi[..], mu, c].concat(), |name: &String| keys.fields.get(name).is_some());
     Mistakes::collect(keys.fields.0.iter().map(|(name, _)| {
         if !fields.contains(name) {
             let known = ["shapes", "file", "frame"].into_iter().chain(fields.iter().map(String::as_str));
@@ -101,9 +107,13 @@ fn check_names(keys: &At<InitialKeys>, phi: &[String], mu: &[String]) -> sim_con
         if keys.shapes.is_some() && phi.contains(name) {
             return Err(name.error(format!("`shapes` already gives `{}`", name.value)).help("remove one of them"));
         }
+        if c.contains(name) && mu.iter().any(is_given) {
+            return Err(name.error("give either concentrations or chemical potentials, not both"));
+        }
         Ok(())
     }))?;
-    let missing: Vec<_> = fields.iter().filter(|name| keys.fields.get(name).is_none()).collect();
+    let needs_mu = !is_real && !c.iter().any(is_given);
+    let missing: Vec<_> = phi.iter().chain(mu.iter().filter(|_| needs_mu)).filter(|name| !is_given(name)).collect();
     if keys.shapes.is_some() || missing.is_empty() {
         return Ok(());
     }

@@ -1,8 +1,9 @@
 //! The keys of a phase-field config.
 
 use std::num::NonZero;
+use std::path::PathBuf;
 
-use sim_config::{At, Either, Name, NonNegative, Positive, section, tagged};
+use sim_config::{At, Either, Entries, Formula, Name, NonNegative, Positive, choice, section, tagged};
 
 use crate::Boundaries;
 
@@ -36,8 +37,10 @@ section! {
     pub struct AlloyKeys {
         /// The name of the liquid phase.
         pub melt: At<String>,
-        /// The names of the independent components, of which the alloy has one more.
-        pub components: At<Vec<At<Name>>>,
+        /// The names of the independent components, of which the alloy has one more. `alloy` gives them instead.
+        pub components: Option<At<Vec<At<Name>>>>,
+        /// A real alloy, whose free energies come from a CALPHAD database. All units are then SI.
+        pub alloy: Option<At<RealAlloyKeys>>,
         /// An interface is 2.47 times this wide. Use at least three spacings.
         pub epsilon: Positive,
         /// The energy that keeps third phases out of the interface between two.
@@ -48,10 +51,14 @@ section! {
         pub melt_composition: Option<Numbers>,
         /// Whether a current cancels the solute that a wide interface would trap.
         pub anti_trapping: bool = true,
-        /// The strength of a random force within interfaces.
+        /// The strength of a random force within interfaces. Its effect fades as the time step shrinks.
         pub noise: NonNegative = 0,
-        /// The imposed temperature.
-        pub temperature: At<TemperatureKeys> = {},
+        /// The strength of a random force within interfaces whose effect depends on neither step nor spacing.
+        pub white_noise: NonNegative = 0,
+        /// The imposed temperature, or with `heat` the first one: a table, or an expression that may use `liquidus`.
+        pub temperature: At<Either<TemperatureKeys, Formula>> = {},
+        /// Lets latent heat and cooling set the temperature.
+        pub heat: Option<At<HeatKeys>>,
         /// Moves the grid along its last axis with the front.
         pub window: Option<At<WindowKeys>>,
         /// The interfaces, one for each pair of phases.
@@ -59,13 +66,52 @@ section! {
         /// The interface of each pair that is not listed.
         pub interface_defaults: Option<InterfaceDefaults>,
         /// The phases, the melt among them.
-        pub phases: At<Vec<PhaseKeys>>,
+        pub phases: At<Vec<At<PhaseKeys>>>,
     }
     at_most_one(mu_far | melt_composition)
 }
 
 section! {
-    /// The temperature is `at_origin + gradient * (z - velocity * t)`, where z is the last axis.
+    /// An alloy of a CALPHAD database.
+    pub struct RealAlloyKeys {
+        /// A path ending in .tdb, or the name of a shipped database: al-zn or pb-sn.
+        pub database: At<Either<ShippedDatabase, PathBuf>>,
+        /// The element that makes up the rest.
+        pub solvent: At<String>,
+        /// The mole fraction of each solute.
+        pub mole_fractions: Option<At<Entries<Positive>>>,
+        /// The weight percent of each solute.
+        pub weight_percent: Option<At<Entries<Positive>>>,
+        /// The volume of a mole of atoms in m³, the same in all phases.
+        pub molar_volume: At<Positive>,
+    }
+    one_of(mole_fractions | weight_percent)
+}
+
+choice! {
+    /// In the order of [`sim_calphad::SHIPPED`].
+    pub enum ShippedDatabase {
+        /// Aluminium and zinc: LIQUID, FCC_A1 and HCP_A3.
+        AlZn = "al-zn",
+        /// Lead and tin: LIQUID, FCC_A1 and BCT_A5.
+        PbSn = "pb-sn",
+    }
+}
+
+section! {
+    /// The balance of heat.
+    pub struct HeatKeys {
+        /// The heat capacity per volume, in J/(m³ K).
+        pub capacity: Positive,
+        /// The heat that is drawn from each volume, in W/m³: an expression of t.
+        pub extraction: Formula = 0,
+        /// The thermal conductivity, in W/(m K). Without it the whole grid has one temperature.
+        pub conductivity: Option<At<Positive>>,
+    }
+}
+
+section! {
+    /// The temperature is `at_origin + gradient * (z - velocity * t) - cooling_rate * t`, where z is the last axis.
     pub struct TemperatureKeys {
         /// The temperature at z = 0 and t = 0. It is `reference` unless given.
         pub at_origin: Option<f64>,
@@ -73,7 +119,9 @@ section! {
         pub gradient: At<f64> = 0,
         /// The speed at which the isotherms move along the last axis.
         pub velocity: f64 = 0,
-        /// The temperature from which each phase's slopes count, usually the eutectic or liquidus one.
+        /// Its fall per time, everywhere.
+        pub cooling_rate: f64 = 0,
+        /// The temperature from which slopes and undercooling count. With `alloy`, 0 stands for the liquidus.
         pub reference: f64 = 0,
     }
 }
@@ -95,18 +143,20 @@ section! {
         pub name: At<Name>,
         /// The diffusivity of every component in it.
         pub diffusivity: NonNegative,
+        /// Its name in the database of `alloy`, which then gives its free energy.
+        pub calphad: Option<At<String>>,
         /// The concentrations at which its free energy is least, at the reference temperature.
-        pub composition: Numbers,
+        pub composition: Option<Numbers>,
         /// Their change per degree. It is zero unless given.
         pub composition_slope: Option<Numbers>,
         /// The symmetric, positive-definite matrix dc/dmu at the reference temperature.
-        pub susceptibility: At<Vec<Numbers>>,
+        pub susceptibility: Option<At<Vec<Numbers>>>,
         /// Its change per degree. It is zero unless given.
         pub susceptibility_slope: Option<At<Vec<Numbers>>>,
         /// Its least free energy, at the reference temperature.
-        pub free_energy: f64 = 0,
+        pub free_energy: At<f64> = 0,
         /// That energy's change per degree.
-        pub free_energy_slope: f64 = 0,
+        pub free_energy_slope: At<f64> = 0,
         /// The `rotation` of its interface with the melt.
         pub orientation: Option<Angles>,
     }
@@ -119,13 +169,16 @@ section! {
         pub between: At<[At<String>; 2]>,
         /// Its energy per area. It is that of `interface_defaults` unless given.
         pub energy: Option<Positive>,
-        /// Its kinetic coefficient: speed is driving force over tau. It is that of `interface_defaults` unless given.
+        /// Speed is driving force over tau. Unless given here or in `interface_defaults`, it keeps local equilibrium.
         pub tau: Option<Positive>,
+        /// Speed per undercooling against the melt, in m/(s K), which adds to the derived tau. Infinite unless given.
+        pub kinetic_coefficient: Option<At<Positive>>,
         /// The strength of cubic anisotropy, below 1/15.
         pub anisotropy: At<NonNegative> = 0,
         /// The crystal's rotation in degrees: counter-clockwise in 2D, and about x, then y, then z in 3D.
         pub rotation: Option<Angles>,
     }
+    at_most_one(tau | kinetic_coefficient)
 }
 
 section! {
@@ -133,13 +186,16 @@ section! {
     pub struct InterfaceDefaults {
         /// Its energy per area.
         pub energy: Positive,
-        /// Its kinetic coefficient: speed is driving force over tau.
-        pub tau: Positive,
+        /// Speed is driving force over tau. Unless given, it keeps local equilibrium.
+        pub tau: Option<Positive>,
+        /// Speed per undercooling against the melt, in m/(s K), which adds to the derived tau. Infinite unless given.
+        pub kinetic_coefficient: Option<At<Positive>>,
         /// The strength of cubic anisotropy, below 1/15.
         pub anisotropy: At<NonNegative> = 0,
         /// The crystal's rotation in degrees, unless a phase's `orientation` gives it.
         pub rotation: Option<Angles>,
     }
+    at_most_one(tau | kinetic_coefficient)
 }
 
 tagged! {

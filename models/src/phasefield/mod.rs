@@ -1,27 +1,42 @@
 //! Solidification of an alloy: the grand-potential multi-phase-field model of docs/phasefield.md.
 
 mod alloy;
+mod build;
+mod coefficients;
+mod curve;
+mod database;
+mod dense;
 mod domain;
+mod doubts;
+mod heat;
 mod initial;
+mod interfaces;
 mod keys;
 mod scheme;
+mod series;
 mod shapes;
+mod stability;
+mod study;
+mod temperature;
+mod tip;
 mod validation;
 mod window;
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use sim_config::{All, At, Config};
-use sim_core::{Action, Error, Expr, Fault, Field, Fill, Kernel, Param, Program, ProgramBuilder};
-use sim_core::{Reduce, Reduction, Result, Simulation};
+use sim_core::{Action, Error, Fault, Field, Fill, Kernel, Param, Program, ProgramBuilder, Result, Simulation};
 
-use crate::{Dataset, Diagnostics, Expressions, Model, Physics, Setup, Sides};
+use crate::{Dataset, Model};
 use alloy::Alloy;
-use domain::Domain;
-use initial::{InitialKeys, Start};
-use keys::Keys;
-use scheme::Scheme;
+pub use database::{RealAlloy, read_database};
+use heat::{Balance, SUPERHEAT};
+use initial::Start;
+use series::Series;
+use stability::Step;
+pub use study::AlloyStudy;
+use temperature::Temperature;
 use window::Window;
 
 /// The most phases, the melt among them.
@@ -52,28 +67,30 @@ impl Buffers {
 /// The model `phasefield`.
 pub(crate) struct PhaseField {
     alloy: Alloy,
+    temperature: Temperature,
+    time_step: Step,
+    study: Option<AlloyStudy>,
+    warnings: Vec<String>,
     program: Arc<Program>,
     phi: Buffers,
     mu: Buffers,
     start: Option<Start>,
-    check: Kernel,
-    step: Vec<Action>,
+    /// Checks a state and fills its ghosts.
+    begin: Vec<Action>,
+    step_phi: Vec<Action>,
+    step_mu: Vec<Action>,
+    balance: Option<Balance>,
     window: Option<Window>,
-    /// The temperatures at which each phase's susceptibility is positive definite.
+    /// The temperatures at which each phase's susceptibility is positive definite, if the host watches that.
     stable: Vec<RangeInclusive<f64>>,
-    concentration: Kernel,
-    /// The sum of each φ, and then of each concentration.
-    totals: Reduction,
-    diagnostics: Diagnostics,
+    /// Puts c into the idle twin of μ, and any temperature that is shown into that of φ.
+    derive: Kernel,
+    shows_temperature: bool,
+    series: Series,
 }
 
 fn prefixed(prefix: &str, names: &[String]) -> Vec<String> {
     names.iter().map(|name| format!("{prefix}_{name}")).collect()
-}
-
-fn series_names(alloy: &Alloy) -> Vec<String> {
-    let front = vec!["front_height".into(), "front_undercooling".into()];
-    [front, prefixed("fraction", &alloy.phase_names()), prefixed("solute", &alloy.components)].concat()
 }
 
 /// The names of φ, μ and c in the output.
@@ -81,75 +98,16 @@ fn dataset_names(alloy: &Alloy) -> [Vec<String>; 3] {
     [prefixed("phi", &alloy.phase_names()), prefixed("mu", &alloy.components), prefixed("c", &alloy.components)]
 }
 
-impl Physics for PhaseField {
-    const NAME: &'static str = "phasefield";
-    type Keys = Keys;
-    type Initial = InitialKeys;
-
-    fn build(config: &Config, setup: &Setup, keys: Keys, initial: Option<At<InitialKeys>>) -> sim_config::Result<Self> {
-        let (grid, mut expressions) = (&setup.grid, Expressions::new(config, setup)?);
-        // Philox has one word of key to spare.
-        let seed = (setup.seed ^ setup.seed >> 32) as u32;
-        let (alloy, sides) =
-            (Alloy::new(&keys.phasefield, grid, seed), Sides::new(&keys.boundary, &mut expressions)).all()?;
-        let domain = Domain::new(config, setup, &keys.phasefield, &alloy, &sides)?;
-
-        let mut program = setup.program();
-        let [phi_names, mu_names, _] = dataset_names(&alloy);
-        let phi = Buffers::new(&mut program, "phi", phi_names, &domain.phi_boundary);
-        let mu = Buffers::new(&mut program, "mu", mu_names, &domain.mu_boundary);
-        let scheme = Scheme { alloy: &alloy, grid: grid.clone(), phi: phi.now, mu: mu.now, offset: program.param() };
-        let window = keys.phasefield.window.as_ref().map(|keys| Window::new(keys, &mut program, &scheme, [phi, mu]));
-        let start = initial.map(|keys| Start::new(&keys, &mut program, &mut expressions, &alloy, &domain, [phi, mu]));
-        let (window, start) = (window.transpose(), start.transpose()).all()?;
-
-        let concentration = scheme.concentration();
-        let sums: Vec<_> = phi.now.all().into_iter().chain(concentration.clone()).map(Reduce::Sum).collect();
-        let expressions = diagnostic_expressions(config, setup, &scheme)?;
-        let theta = alloy.temperature.at_ends(grid, 0, 0.0)[0];
-        Ok(Self {
-            step: record_step(&mut program, &scheme, phi, mu),
-            check: initial::record_check(&mut program, phi.now, mu.now),
-            concentration: program.kernel("concentration").store(mu.next, &concentration).auxiliary().add(),
-            totals: program.reduction("totals", &sums),
-            diagnostics: Diagnostics::new(setup, &mut program, expressions, None, &series_names(&alloy))?,
-            stable: alloy.phases.iter().map(|phase| phase.stable_range(theta)).collect(),
-            program: setup.finish(config, program)?,
-            alloy,
-            phi,
-            mu,
-            start,
-            window,
-        })
-    }
-}
-
-/// A config's diagnostics may use the datasets, at positions that move with the window.
-fn diagnostic_expressions(config: &Config, setup: &Setup, scheme: &Scheme) -> sim_config::Result<Expressions> {
-    let values = [scheme.phi.all(), scheme.mu.all(), scheme.concentration()].concat();
-    let quantities: Vec<_> = dataset_names(scheme.alloy).concat().into_iter().zip(values).collect();
-    Ok(Expressions::with_quantities(config, setup, &quantities)?.with_position(scheme.position()))
-}
-
-fn record_step(program: &mut ProgramBuilder, scheme: &Scheme, phi: Buffers, mu: Buffers) -> Vec<Action> {
-    let next_phi = scheme.next_phi();
-    // The projection bounds every number, so one test of the sum finds all that can go wrong.
-    let sum: Expr = next_phi.iter().copied().sum();
-    let phi_kernel =
-        program.kernel("phi").store(phi.next, &next_phi).require(sum.equals(sum), "`phi` is not finite").add();
-    let mu_kernel = program.kernel("mu").store_finite(mu.next, &scheme.next_mu(phi.next)).add();
-    // One fill serves both twins: φ is swapped for it, and back for the μ kernel, which reads both.
-    let swap_phi = Action::Swap(phi.now, phi.next);
-    [&[Action::Launch(phi_kernel)], &phi.advance()[..], &[swap_phi, Action::Launch(mu_kernel), swap_phi], &mu.advance()]
-        .concat()
-}
-
 impl PhaseField {
+    fn offset(&self) -> u64 {
+        self.window.as_ref().map_or(0, |window| window.offset)
+    }
+
     /// Refuses a step that would take a part of the grid to a temperature at which a phase has no stable state.
     fn check_stability(&self, simulation: &Simulation, dt: f64) -> Result<()> {
-        let (temperature, time) = (self.alloy.temperature, simulation.get(Param::TIME));
-        let ends = temperature.at_ends(simulation.grid(), self.window_offset().unwrap_or(0), time + dt);
+        let time = simulation.get(Param::TIME);
         for (phase, stable) in self.alloy.phases.iter().zip(&self.stable) {
+            let ends = self.temperature.at_ends(self.offset(), time + dt);
             if let Some(theta) = ends.into_iter().find(|theta| !stable.contains(theta)) {
                 return Err(Error::Invalid(format!(
                     "the susceptibility of `{}` stops being positive definite at step {} (t = {time}), when the \
@@ -157,7 +115,7 @@ impl PhaseField {
                      help: make its `susceptibility_slope` smaller, or follow the front with `phasefield.window`",
                     phase.name,
                     simulation.get(Param::STEP),
-                    theta.clamp(*stable.start(), *stable.end()) + temperature.reference,
+                    theta.clamp(*stable.start(), *stable.end()) + self.temperature.reference,
                 )));
             }
         }
@@ -172,61 +130,101 @@ impl Model for PhaseField {
 
     fn datasets(&self) -> Vec<Dataset> {
         let [phi, mu, c] = dataset_names(&self.alloy);
-        let state = [Dataset::all_of(self.phi.now, phi, true), Dataset::all_of(self.mu.now, mu, true)].concat();
-        [state, Dataset::all_of(self.mu.next, c, false)].concat()
+        let in_units = |datasets: Vec<Dataset>, units: &str| -> Vec<_> {
+            let units = if self.alloy.is_real() { units } else { "1" };
+            datasets.into_iter().map(|dataset| Dataset { units: units.into(), ..dataset }).collect()
+        };
+        let conducted = self.balance.iter().filter_map(Balance::field);
+        [
+            Dataset::all_of(self.phi.now, phi, true),
+            in_units(Dataset::all_of(self.mu.now, mu, true), "J m-3"),
+            Dataset::all_of(self.mu.next, c, false),
+            in_units(Dataset::all_of(self.phi.next, self.shows_temperature.then_some("temperature"), false), "K"),
+            in_units(conducted.flat_map(|field| Dataset::all_of(field, [SUPERHEAT], true)).collect(), "K"),
+        ]
+        .concat()
     }
 
     fn diagnostic_names(&self) -> Vec<String> {
-        [series_names(&self.alloy), self.diagnostics.names()].concat()
+        self.series.names()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.warnings.clone()
     }
 
     fn initialize(&mut self, simulation: &mut Simulation) -> Result<()> {
+        self.balance.iter().try_for_each(|balance| balance.initialize(simulation))?;
         self.start.as_ref().map_or(Ok(()), |start| start.apply(simulation, &self.alloy))
     }
 
     fn begin(&mut self, simulation: &mut Simulation) -> Result<()> {
         self.window.iter().for_each(|window| window.publish(simulation));
-        simulation.run(&[Action::Launch(self.check), Action::Fill(self.phi.fill), Action::Fill(self.mu.fill)])
+        self.balance.iter().for_each(|balance| balance.publish(simulation));
+        simulation.run(&self.begin)
     }
 
     fn stable_step(&self) -> Option<f64> {
-        Some(domain::stable_step(&self.alloy, self.program.grid()))
+        Some(self.time_step.bound)
+    }
+
+    fn fixed_step(&self) -> Option<f64> {
+        self.time_step.derived
     }
 
     fn step(&mut self, simulation: &mut Simulation, dt: f64, _may_shorten: bool) -> Result<f64> {
         self.check_stability(simulation, dt)?;
-        simulation.run(&self.step)?;
+        match &mut self.balance {
+            Some(balance) => simulation.run(&self.step_phi).and_then(|()| balance.step(simulation, &self.step_mu))?,
+            // As one list, a step is never cut by the end of a batch, so batches recur.
+            None => simulation.run(&[&self.step_phi[..], &self.step_mu].concat())?,
+        }
         self.window.as_mut().map_or(Ok(()), |window| window.follow(simulation))?;
         Ok(dt)
     }
 
-    fn remedy(&self, _fault: &Fault) -> String {
-        let bound = domain::stable_step(&self.alloy, self.program.grid());
-        format!("lower time.dt: its bound of {bound:.4e} holds only if the phases have similar susceptibilities")
+    fn remedy(&self, fault: &Fault) -> String {
+        if fault.problem.starts_with(build::UNSAFE_TEMPERATURE) {
+            return "check `phasefield.temperature` and `phasefield.heat`; a shorter step widens that range".into();
+        }
+        format!("take shorter steps than the bound of {:.4e}, and check the first state", self.time_step.bound)
     }
 
     fn derive(&mut self, simulation: &mut Simulation) -> Result<()> {
-        simulation.run(&[Action::Launch(self.concentration)])
+        self.series.watch_concentrations(simulation)?;
+        simulation.run(&[Action::Launch(self.derive)])
     }
 
     fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>> {
-        let (grid, totals) = (self.program.grid(), simulation.reduce(self.totals)?);
-        let (amounts, solutes) = totals.split_at(self.alloy.phases.len());
-        let fractions: Vec<f64> = amounts.iter().map(|amount| amount / grid.whole().len() as f64).collect();
-        let axis = grid.dimensions() - 1;
-        let layers =
-            (1.0 - fractions[self.alloy.melt()]) * grid.cells()[axis] as f64 + self.window_offset().unwrap_or(0) as f64;
-        let height = grid.lower()[axis] + layers * grid.spacing()[axis];
-        let front = vec![height, -self.alloy.temperature.theta(height, simulation.get(Param::TIME))];
-        let solutes = solutes.iter().map(|sum| sum * grid.cell_volume()).collect();
-        Ok([front, fractions, solutes, self.diagnostics.evaluate(simulation)?].concat())
+        let offset = self.offset();
+        self.series.evaluate(simulation, &self.alloy, &self.temperature, offset)
     }
 
     fn window_offset(&self) -> Option<u64> {
-        Some(self.window.as_ref().map_or(0, |window| window.offset))
+        Some(self.offset())
     }
 
     fn set_window_offset(&mut self, cells: u64) {
         self.window.iter_mut().for_each(|window| window.offset = cells);
+    }
+
+    fn saved_numbers(&self) -> BTreeMap<String, f64> {
+        let mut numbers = BTreeMap::new();
+        if let Some(Balance::Uniform { theta, .. }) = self.balance {
+            numbers.insert(SUPERHEAT.into(), theta);
+        }
+        self.series.tip.iter().for_each(|tip| tip.save(&mut numbers));
+        numbers
+    }
+
+    fn restore_numbers(&mut self, numbers: &BTreeMap<String, f64>) {
+        if let (Some(Balance::Uniform { theta, .. }), Some(&saved)) = (&mut self.balance, numbers.get(SUPERHEAT)) {
+            *theta = saved;
+        }
+        self.series.tip.iter_mut().for_each(|tip| tip.restore(numbers));
+    }
+
+    fn alloy_study(&self) -> Option<&AlloyStudy> {
+        self.study.as_ref()
     }
 }

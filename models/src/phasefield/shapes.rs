@@ -1,6 +1,7 @@
 //! Regions of the initial state, measured in cells: the centre of cell `i` lies at `i + 1/2`.
 
 use std::array::from_fn;
+use std::f64::consts::PI;
 
 use rayon::prelude::*;
 use sim_config::{All, At, Mistakes, Result};
@@ -21,9 +22,20 @@ pub(super) struct Shape {
 }
 
 enum Filling {
-    Box { phase: usize },
-    Sphere { phase: usize, centre: [f64; 3], radius: f64 },
-    Lamellae { phases: Vec<usize>, width: f64 },
+    Box {
+        phase: usize,
+    },
+    /// It fades out from `fringe` inside its radius to as far outside.
+    Sphere {
+        phase: usize,
+        centre: [f64; 3],
+        radius: f64,
+        fringe: f64,
+    },
+    Lamellae {
+        phases: Vec<usize>,
+        width: f64,
+    },
     Voronoi(Voronoi),
 }
 
@@ -57,7 +69,8 @@ impl Shape {
         let shape = Self::read(keys, alloy, grid, periodic)?;
         let holds_a_cell = match shape.filling {
             Filling::Sphere { centre, .. } => {
-                shape.phase_at(from_fn(|axis| (centre[axis] as i64).clamp(0, grid.cells()[axis] as i64 - 1))).is_some()
+                let nearest = from_fn(|axis| (centre[axis] as i64).clamp(0, grid.cells()[axis] as i64 - 1));
+                shape.cover(nearest).is_some_and(|(_, share)| share > 0.5)
             }
             _ => !shape.bounds.is_empty(),
         };
@@ -87,8 +100,12 @@ impl Shape {
             ShapeKeys::Sphere(keys) => {
                 let (phase, centre) = (alloy.phase_named(&keys.phase), read_point(&keys.center, grid, 0.5)).all()?;
                 let radius = in_cells(keys.radius.0, grid);
-                let bounds = cells_between(centre.map(|x| x - radius), centre.map(|x| x + radius), grid);
-                (bounds, Filling::Sphere { phase, centre, radius })
+                // The flat facets of a seed made of whole cells can split the tip of a weakly anisotropic crystal.
+                let fringe =
+                    if alloy.is_real() { (PI * PI / 8.0 * alloy.epsilon / grid.spacing()[0]).min(radius) } else { 0.0 };
+                let reach = radius + fringe;
+                let bounds = cells_between(centre.map(|x| x - reach), centre.map(|x| x + reach), grid);
+                (bounds, Filling::Sphere { phase, centre, radius, fringe })
             }
             ShapeKeys::Lamellae(keys) => {
                 if keys.phases.is_empty() {
@@ -110,20 +127,33 @@ impl Shape {
         Ok(Self { bounds, filling })
     }
 
-    /// The phase that this shape gives a cell, if it holds it.
-    pub fn phase_at(&self, cell: [i64; 3]) -> Option<usize> {
+    /// Paints over the fractions of a cell.
+    pub fn paint(&self, cell: [i64; 3], phi: &mut [f64]) {
+        if let Some((phase, share)) = self.cover(cell) {
+            phi.iter_mut().for_each(|phi| *phi *= 1.0 - share);
+            phi[phase] += share;
+        }
+    }
+
+    /// The phase that this shape gives a cell that it reaches, and its share of the cell.
+    fn cover(&self, cell: [i64; 3]) -> Option<(usize, f64)> {
         if (0..3).any(|axis| !(self.bounds.lower[axis]..self.bounds.upper[axis]).contains(&cell[axis])) {
             return None;
         }
         let position = cell.map(|index| index as f64 + 0.5);
         match &self.filling {
-            Filling::Box { phase } => Some(*phase),
-            Filling::Sphere { phase, centre, radius } => {
+            Filling::Box { phase } => Some((*phase, 1.0)),
+            Filling::Sphere { phase, centre, radius, fringe } => {
                 let squared_distance: f64 = (0..3).map(|axis| (position[axis] - centre[axis]).powi(2)).sum();
-                (squared_distance < radius * radius).then_some(*phase)
+                if *fringe == 0.0 {
+                    return (squared_distance < radius * radius).then_some((*phase, 1.0));
+                }
+                // This cubic is within 0.01 of an interface's half sine.
+                let outside = ((squared_distance.sqrt() - radius) / fringe).clamp(-1.0, 1.0);
+                Some((*phase, 0.5 - outside * (0.75 - 0.25 * outside * outside)))
             }
-            Filling::Lamellae { phases, width } => Some(phases[(position[0] / width) as usize % phases.len()]),
-            Filling::Voronoi(voronoi) => Some(voronoi.phase_at(position)),
+            Filling::Lamellae { phases, width } => Some((phases[(position[0] / width) as usize % phases.len()], 1.0)),
+            Filling::Voronoi(voronoi) => Some((voronoi.phase_at(position), 1.0)),
         }
     }
 }

@@ -23,6 +23,7 @@ impl Window {
         program: &mut ProgramBuilder,
         scheme: &Scheme,
         [phi, mu]: [Buffers; 2],
+        heat: Option<Buffers>,
     ) -> sim_config::Result<Self> {
         let (grid, alloy, axis) = (&scheme.grid, scheme.alloy, scheme.grid.dimensions() - 1);
         let is_top = Expr::index(axis).equals(grid.cells()[axis] as f64 - 1.0);
@@ -34,14 +35,18 @@ impl Window {
                 .collect()
         };
         let kernel = program.kernel("window").store(phi.next, &lowered(phi, &alloy.pure(alloy.melt())));
-        let kernel = kernel.store(mu.next, &lowered(mu, &alloy.mu_far)).auxiliary().add();
+        let kernel = kernel.store(mu.next, &lowered(mu, &alloy.mu_far));
+        // The top is insulated, so the new layer gets the temperature of the last.
+        let kernel = heat.iter().fold(kernel, |kernel, heat| kernel.store(heat.next, &heat.now.all_at(along(axis, 1))));
+        let (kernel, advances) =
+            (kernel.auxiliary().add(), [phi, mu].into_iter().chain(heat).flat_map(Buffers::advance));
         Ok(Self {
             offset: 0,
             offset_param: scheme.offset,
             every_steps: keys.every_steps.get(),
             trigger_layer: trigger_layer(keys, grid)?,
             least_melt: program.reduction("least_melt", &[Reduce::Min(phi.now.get(alloy.melt()))]),
-            shift: [&[Action::Launch(kernel)], &phi.advance()[..], &mu.advance()].concat(),
+            shift: [Action::Launch(kernel)].into_iter().chain(advances).collect(),
         })
     }
 

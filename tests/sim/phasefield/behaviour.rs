@@ -198,7 +198,6 @@ fn mistakes_are_refused_with_their_place_and_a_remedy() {
     let refused = |change: &str, phrases: &[&str]| assert_refused("phasefield_42", &[change], phrases);
     let pair = |a: &str, b: &str| format!("{{between=['{a}', '{b}'], energy=1, tau=1}}");
     refused("time.dt=0.17", &["stability bound of 0.1667", "help"]);
-    refused("time.cfl=0.5", &["cfl"]);
     refused("phasefield.epsilom=3", &["`epsilon`"]);
     refused("phasefield.melt='liqid'", &["did you mean `liquid`"]);
     refused("phasefield.components=['a', 'b', 'c']", &["phasefield_42.toml:", "needs 3 entries"]);

@@ -4,7 +4,7 @@
 
 use sim_core::{Expr, when};
 
-use super::{any_nonzero, zeros};
+use super::any_nonzero;
 use crate::phasefield::alloy::Interface;
 
 /// η_q, which keeps the direction of `q` defined where it vanishes.
@@ -23,8 +23,9 @@ impl PairGradient {
         Self { q, scale }
     }
 
-    /// The products of `∂(A²|q|²/2)/∂q`, scaled as `q` is, with each of `directions`.
-    pub fn response(&self, interface: &Interface, directions: &[&[Expr]]) -> Vec<Expr> {
+    /// The products of `∂(A²|q|²/2)/∂q`, scaled as `q` is, with each of `directions`. With `and_square` there follows
+    /// A², or 1 where `q` vanishes.
+    pub fn response(&self, interface: &Interface, directions: &[&[Expr]], and_square: bool) -> Vec<Expr> {
         let (rotation, delta) = (&interface.rotation, interface.anisotropy);
         let axes = 0..self.q.len();
         let in_crystal: Vec<Expr> =
@@ -40,8 +41,9 @@ impl PairGradient {
         let common = quartic * (-12.0 * delta) + (1.0 - 3.0 * delta);
         let bent: Vec<Expr> = axes.clone().map(|i| in_crystal[i] * (shares[i] * (16.0 * delta) + common)).collect();
         let on_grid: Vec<Expr> = axes.clone().map(|i| axes.clone().map(|j| bent[j] * rotation[i][j]).sum()).collect();
-        let products: Vec<Expr> =
-            directions.iter().map(|direction| strength * Expr::dot(&on_grid, direction)).collect();
-        when(any_nonzero(self.q.clone()), &products, &zeros(products.len()))
+        let products = directions.iter().map(|direction| (strength * Expr::dot(&on_grid, direction), Expr::from(0.0)));
+        let (results, at_zero): (Vec<_>, Vec<Expr>) =
+            products.chain(and_square.then(|| (strength.square(), 1.0.into()))).unzip();
+        when(any_nonzero(self.q.clone()), &results, &at_zero)
     }
 }

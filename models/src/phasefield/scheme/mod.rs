@@ -5,6 +5,7 @@
 //! this leaves over are folded into constants. Guards skip whatever is zero in a bulk phase.
 
 mod anisotropy;
+mod heat;
 mod matrix;
 mod mu;
 mod phi;
@@ -24,6 +25,37 @@ pub(super) struct Scheme<'a> {
     pub mu: Field,
     /// How many layers the window has moved.
     pub offset: Param,
+    pub theta: Theta,
+}
+
+/// The temperature above the reference, as f64 expressions.
+#[derive(Clone, Copy)]
+pub(super) struct Theta {
+    /// In the cell, at the start of the step.
+    pub now: Expr,
+    /// The same, but a ghost has the value of the cell that it stands for. So no solute drifts through a wall, and the
+    /// ends of a periodic axis agree on their flux.
+    pub with_ghosts: Expr,
+    /// At the end of the step.
+    pub next: Expr,
+    /// Their difference.
+    pub change: Expr,
+    /// On the lower face along the last axis, where that has a closed form which linear coefficients may use.
+    pub on_last_face: Option<Expr>,
+}
+
+impl Theta {
+    /// Of values that are valid in ghosts too.
+    pub fn between(now: Expr, next: Expr) -> Self {
+        Self { now, with_ghosts: now, next, change: next - now, on_last_face: None }
+    }
+}
+
+/// The cell's centre when the window has moved by `offset` layers.
+pub(super) fn moving_position(grid: &Grid, offset: Param) -> Vec<Expr> {
+    let mut position: Vec<Expr> = (0..grid.dimensions()).map(|axis| grid.coordinate(axis)).collect();
+    position[grid.dimensions() - 1] += offset.expr() * grid.spacing()[0];
+    position
 }
 
 impl Scheme<'_> {
@@ -37,29 +69,7 @@ impl Scheme<'_> {
 
     /// The cell's centre, which moves with the window.
     pub fn position(&self) -> Vec<Expr> {
-        let mut position: Vec<Expr> = (0..self.grid.dimensions()).map(|axis| self.grid.coordinate(axis)).collect();
-        position[self.growth_axis()] += self.offset.expr() * self.spacing();
-        position
-    }
-
-    /// θ at the start of the step, at a height that is given as if the window had not moved.
-    fn theta(&self, height: Expr) -> Expr {
-        let temperature = &self.alloy.temperature;
-        let travelled = self.offset.expr() * self.spacing() - Param::TIME.expr() * temperature.velocity;
-        height * temperature.gradient + (travelled * temperature.gradient + temperature.theta_at_origin)
-    }
-
-    fn theta_in_cell(&self) -> Expr {
-        self.theta(self.grid.coordinate(self.growth_axis()))
-    }
-
-    fn theta_on_face(&self, axis: usize) -> Expr {
-        if axis == self.growth_axis() { self.theta(self.grid.face_coordinate(axis)) } else { self.theta_in_cell() }
-    }
-
-    /// How much θ changes everywhere during the step.
-    fn theta_change(&self) -> Expr {
-        Param::DT.expr() * (-self.alloy.temperature.gradient * self.alloy.temperature.velocity)
+        moving_position(&self.grid, self.offset)
     }
 }
 

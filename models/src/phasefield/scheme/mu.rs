@@ -2,9 +2,10 @@
 
 use std::f64::consts::PI;
 
+use sim_core::expr::Type;
 use sim_core::{Expr, Field, Param, Stage, when};
 
-use super::matrix::{inverse, multiply_add, solve};
+use super::matrix::{Solver, eliminate, inverse, multiply_add, solve};
 use super::stencil::Face;
 use super::thermodynamics::Parabola;
 use super::{Scheme, all_equal, zeros};
@@ -33,9 +34,9 @@ impl Scheme<'_> {
 
     /// Solves `c(after) = c(before) + gain`, multiplied through by both sums of weights to save their divisions.
     fn next_mu_in_mixture(&self, next_phi: Field, gain: &[Expr]) -> Vec<Expr> {
-        let (mu, theta) = (self.mu.all(), self.theta_in_cell());
-        let (before, total_before) = self.weighted_mixture(&self.phi.all(), theta);
-        let (after, total_after) = self.weighted_mixture(&next_phi.all(), theta + self.theta_change());
+        let (mu, solve) = (self.mu.all(), self.solver());
+        let (before, total_before) = self.weighted_mixture(&self.phi.all(), self.theta.now);
+        let (after, total_after) = self.weighted_mixture(&next_phi.all(), self.theta.next);
         let (held, held_after) = (before.concentration(&mu), after.concentration(&mu));
         let surplus: Vec<Expr> = (0..mu.len())
             .map(|i| total_after * (held[i] + total_before * gain[i]) - total_before * held_after[i])
@@ -46,38 +47,58 @@ impl Scheme<'_> {
     /// The same where one phase fills the cell before and after. The inverse then depends only on the layer.
     fn next_mu_in_bulk(&self, phase: &Phase, gain: &[Expr]) -> Vec<Expr> {
         let mu = self.mu.all();
-        let released = Parabola::change(phase, -self.theta_change()).concentration(&mu);
+        let released = Parabola::fall(phase, &self.theta).concentration(&mu);
         let surplus: Vec<Expr> = gain.iter().zip(released).map(|(&gain, released)| gain + released).collect();
-        let after = Parabola::at(phase, self.theta_in_cell() + self.theta_change());
-        multiply_add(&inverse(&after.susceptibility), &surplus, &mu)
+        let after = Parabola::at(phase, self.theta.next);
+        multiply_add(&inverse(&after.susceptibility, self.solver()), &surplus, &mu)
     }
 
-    /// `(M ∂μ - J) Δt / Δx`
+    fn solver(&self) -> Solver {
+        if self.alloy.is_real() && self.mu.get(0).ty() == Type::F32 { eliminate } else { solve }
+    }
+
+    /// What enters the cell below the face from the one above it, as a concentration.
     fn solute_flux(&self, face: Face, next_phi: Field) -> Stage {
-        let theta = self.theta_on_face(face.axis);
-        let mobility = |phase: &Phase| {
-            let factor = Param::DT.expr() * (0.5 * phase.diffusivity / (self.spacing() * self.spacing()));
-            Parabola::at(phase, theta).with_susceptibility_times(factor)
-        };
-        let mobilities: Vec<_> = self.alloy.phases.iter().map(mobility).collect();
-        let mobility = Parabola::mixture(&mobilities, &face.sum(self.phi)).susceptibility;
         let trapped = match self.alloy.anti_trapping {
             true => self.reversed_anti_trapping(face, next_phi),
             false => zeros(self.mu.components()),
         };
         // Adding the current last lets all the diffusion be done before its guard.
-        let diffusing = multiply_add(&mobility, &face.jump(self.mu), &zeros(trapped.len()));
-        Stage::on_faces(
-            face.axis,
-            &diffusing.into_iter().zip(trapped).map(|(flux, current)| flux + current).collect::<Vec<_>>(),
-        )
+        let flux: Vec<Expr> =
+            self.diffusion(face).into_iter().zip(trapped).map(|(flux, current)| flux + current).collect();
+        Stage::on_faces(face.axis, &flux)
+    }
+
+    /// `M ∂μ Δt / Δx`, and in a real alloy the drift that makes this Fick's flux.
+    fn diffusion(&self, face: Face) -> Vec<Expr> {
+        let mobility = |phase: &Phase| self.on_face(&[(phase, 1.0)], face).with_susceptibility_times(self.rate(phase));
+        let mobilities: Vec<_> = self.alloy.phases.iter().map(mobility).collect();
+        let mobility = Parabola::mixture(&mobilities, &face.sum(self.phi)).susceptibility;
+        let drift = self.alloy.is_real().then(|| self.drift(face)).flatten();
+        multiply_add(&mobility, &face.jump(self.mu), &drift.unwrap_or_else(|| zeros(self.mu.components())))
+    }
+
+    /// `Σ φ_a D_a ∂c_a Δt / Δx` at a fixed μ, if the temperature differs across the face. With the mean χ and the mean
+    /// μ, this and `M ∂μ` add up to the difference of the two cells' c_a exactly.
+    fn drift(&self, face: Face) -> Option<Vec<Expr>> {
+        let rise = |phase: &Phase| {
+            let rise = Parabola::mixture(&self.beside(&[(phase, 1.0)], face)?, &[-self.rate(phase), self.rate(phase)]);
+            Some(rise.with_susceptibility_times(0.5.into()))
+        };
+        let rises: Vec<_> = self.alloy.phases.iter().map(rise).collect::<Option<_>>()?;
+        Some(Parabola::mixture(&rises, &face.sum(self.phi)).concentration(&face.sum(self.mu)))
+    }
+
+    /// `D Δt / Δx²`, halved since φ on a face is a sum.
+    fn rate(&self, phase: &Phase) -> Expr {
+        Param::DT.expr() * (0.5 * phase.diffusivity / (self.spacing() * self.spacing()))
     }
 
     /// `-J Δt / Δx`. The current is of degree zero in φ and in its gradients, so their scales cancel.
     ///
     /// Choudhury & Nestler, Phys. Rev. E 85 (2012) 021602.
     fn reversed_anti_trapping(&self, face: Face, next_phi: Field) -> Vec<Expr> {
-        let (phases, melt, theta) = (&self.alloy.phases, self.alloy.melt(), self.theta_on_face(face.axis));
+        let (phases, melt) = (&self.alloy.phases, self.alloy.melt());
         let (sums, next_sums, nothing) = (face.sum(self.phi), face.sum(next_phi), zeros(self.mu.components()));
         let squared_length =
             |gradient: &[Expr]| gradient.iter().fold(Expr::from(16.0 * LEAST_SQUARED_GRADIENT), |sum, &g| sum + g * g);
@@ -95,7 +116,7 @@ impl Scheme<'_> {
             let inverse = (squared_length(&gradient) * divisor).recip_in_range();
             let root = sums[solid].mul_add(under_root, Expr::LEAST_IN_RANGE).sqrt_in_range();
             let amount = root * (growth * (alignment * inverse));
-            let gap = Parabola::of_sum(&[(&phases[solid], strength), (&phases[melt], -strength)], theta);
+            let gap = self.on_face(&[(&phases[solid], strength), (&phases[melt], -strength)], face);
             let gap = gap.with_susceptibility_times(0.5.into()).concentration(&face.sum(self.mu));
             let with_this: Vec<Expr> = current.iter().zip(gap).map(|(&sum, gap)| sum + amount * gap).collect();
             current = if melt == 1 { with_this } else { when(sums[solid].gt(0.0), &with_this, &current) };

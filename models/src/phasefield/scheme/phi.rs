@@ -11,7 +11,8 @@ use super::anisotropy::PairGradient;
 use super::stencil::{Face, central_differences};
 use super::thermodynamics::{Parabola, weights};
 use super::{Scheme, all_equal, any_nonzero, simplex, zeros};
-use crate::phasefield::alloy::{Interface, Matrix};
+use crate::phasefield::alloy::Interface;
+use crate::phasefield::dense::Matrix;
 
 /// η_τ, which keeps τ defined in a bulk phase.
 const LEAST_PAIR_WEIGHT: f64 = 1e-4;
@@ -43,9 +44,13 @@ impl Scheme<'_> {
         self.add_noise(&mut forces);
         let moved: Vec<Expr> =
             (0..phi.len()).map(|a| phi[a] + mobility * (forces.direct[a] + phi[a] * forces.proportional[a])).collect();
+        self.unless_at_rest(simplex::project(&moved), &faces)
+    }
 
-        let next = simplex::project(&moved);
-        let is_pure = all_equal(&squares, &phi);
+    /// `next`, behind the guards that skip it in a bulk phase.
+    fn unless_at_rest(&self, next: Vec<Expr>, faces: &[Stage]) -> Vec<Expr> {
+        let (phi, dimensions) = (self.phi.all(), self.grid.dimensions());
+        let is_pure = all_equal(&weights(&phi).0, &phi);
         if !self.is_isotropic() {
             let uneven_faces: Expr = faces.iter().map(|face| face.get(phi.len()) + face.upper(phi.len())).sum();
             return when(!(is_pure & uneven_faces.equals(0.0)), &next, &phi);
@@ -83,7 +88,7 @@ impl Scheme<'_> {
                 let mut normal = zeros(face.dimensions);
                 normal[face.axis] = (self.stiffness(interface) / 8.0).into();
                 let q = PairGradient::new([sums[a], sums[b]], [&gradients[0], &gradients[1]], 8.0 * self.spacing());
-                q.response(interface, &[&normal])[0]
+                q.response(interface, &[&normal], false)[0]
             };
             flux[a] -= sums[b] * normal_part;
             flux[b] += sums[a] * normal_part;
@@ -101,24 +106,46 @@ impl Scheme<'_> {
         self.alloy.epsilon * interface.energy / (self.spacing() * self.spacing())
     }
 
-    fn slowest_tau(&self) -> f64 {
-        self.alloy.interfaces.iter().map(|interface| interface.tau).fold(0.0, f64::max)
+    fn slowest_tau(&self) -> Expr {
+        let taus = self.alloy.interfaces.iter().map(|interface| interface.tau_in_kernel(self.theta.now));
+        taus.reduce(Expr::max).expect("an alloy has two phases")
+    }
+
+    /// A pair's τ in units of the greatest. The interface's width and mobility both grow with A, which a derived τ
+    /// makes up for.
+    fn relative_tau(&self, interface: &Interface, slowest: Expr) -> Expr {
+        let tau = interface.tau_in_kernel(self.theta.now);
+        let relative = if tau == slowest { 1.0.into() } else { tau / slowest };
+        if interface.is_in_equilibrium && interface.anisotropy != 0.0 {
+            relative * self.response_in_cell(interface)[2]
+        } else {
+            relative
+        }
+    }
+
+    /// The products of an anisotropic pair's p with the gradients of its two phases, and then A² if τ needs it.
+    fn response_in_cell(&self, interface: &Interface) -> Vec<Expr> {
+        let gradients = interface.between.map(|phase| central_differences(self.phi, phase, self.grid.dimensions()));
+        let (phi, both) = (interface.between.map(|phase| self.phi.get(phase)), [&gradients[0][..], &gradients[1][..]]);
+        PairGradient::new(phi, both, 2.0 * self.spacing()).response(interface, &both, interface.is_in_equilibrium)
     }
 
     /// The denominator of τ, and its numerator in units of the greatest τ.
     fn relaxation(&self, phi: &[Expr]) -> (Expr, Expr) {
         let (mut weight, mut weighted) = (Expr::from(LEAST_PAIR_WEIGHT), Expr::from(LEAST_PAIR_WEIGHT));
+        let slowest = self.slowest_tau();
         for a in 0..self.alloy.melt() {
             let later = self.alloy.interfaces.iter().filter(|interface| interface.between[0] == a);
             weight += phi[a] * sum_from_last(&phi[a + 1..]);
-            weighted += phi[a] * later.map(|pair| phi[pair.between[1]] * (pair.tau / self.slowest_tau())).sum::<Expr>();
+            weighted +=
+                phi[a] * later.map(|pair| phi[pair.between[1]] * self.relative_tau(pair, slowest)).sum::<Expr>();
         }
         (weight, weighted)
     }
 
     /// `-∂ψ/∂φ_a`, divided by `φ_a`.
     fn driving_force(&self, squares: &[Expr], inverse_total: Expr) -> Vec<Expr> {
-        let (phases, theta) = (&self.alloy.phases, self.theta_in_cell());
+        let (phases, theta) = (&self.alloy.phases, self.theta.now);
         let melt = &phases[self.alloy.melt()];
         let doubled_excess: Vec<Expr> = phases
             .iter()
@@ -142,9 +169,7 @@ impl Scheme<'_> {
                 forces.proportional[a] -= gram(b, b) * stiffness;
                 forces.proportional[b] -= gram(a, a) * stiffness;
             } else {
-                let both = [&gradients[a][..], &gradients[b][..]];
-                let products =
-                    PairGradient::new([phi[a], phi[b]], both, 2.0 * self.spacing()).response(interface, &both);
+                let products = self.response_in_cell(interface);
                 forces.direct[a] -= products[1] * stiffness;
                 forces.direct[b] += products[0] * stiffness;
             }
@@ -164,12 +189,18 @@ impl Scheme<'_> {
     }
 
     fn add_noise(&self, forces: &mut Forces) {
+        // A uniform number between -1 and 1 has the variance 1/3.
+        let white = 3.0 * self.alloy.white_noise.powi(2) / self.grid.cell_volume();
+        let amplitude = match white {
+            0.0 => self.alloy.noise.into(),
+            _ => (white / Param::DT.expr() + self.alloy.noise.powi(2)).sqrt(),
+        };
         let mut counter = [0.0.into(), 0.0.into(), 0.0.into(), Param::STEP.expr()];
         (0..self.grid.dimensions()).for_each(|axis| counter[axis] = Expr::index(axis));
         counter[self.growth_axis()] += self.offset;
         for (phase, force) in forces.proportional.iter_mut().enumerate() {
             let word = philox_in_kernel(counter, [self.alloy.seed, phase as u32 / 4])[phase % 4];
-            *force += (1.0 - self.phi.get(phase)) * ((uniform_in_kernel(word) - 0.5) * (2.0 * self.alloy.noise));
+            *force += (1.0 - self.phi.get(phase)) * ((uniform_in_kernel(word) - 0.5) * (2.0 * amplitude));
         }
     }
 }

@@ -1,0 +1,27 @@
+//! The terms of the balance of heat, each an energy per volume that a step brings.
+
+use sim_core::{Expr, Field, Param, along, when};
+
+use super::thermodynamics::weights;
+use super::{Scheme, all_equal};
+
+impl Scheme<'_> {
+    /// `Σ L_a Δh_a`, given φ after the step.
+    pub fn latent_heat(&self, next_phi: Field, reference: f64) -> Expr {
+        let entropies: Vec<Expr> =
+            self.alloy.phases.iter().map(|phase| phase.entropy.in_kernel(self.theta.now)).collect();
+        let lost_entropy = |phi: Field| {
+            let (squares, total) = weights(&phi.all());
+            Expr::dot(&squares, &entropies) / total
+        };
+        let released = (lost_entropy(next_phi) - lost_entropy(self.phi)) * (self.theta.now + reference);
+        when(!all_equal(&self.phi.all(), &next_phi.all()), &[released], &[0.0.into()])[0]
+    }
+
+    /// `k ∇²T Δt`
+    pub fn conducted_heat(&self, theta: Field, conductivity: f64) -> Expr {
+        let neighbours = (0..self.grid.dimensions()).flat_map(|axis| [-1, 1].map(|cells| along(axis, cells)));
+        let excess: Expr = neighbours.map(|offset| theta.at(0, offset) - theta.get(0)).sum();
+        excess * (Param::DT.expr() * (conductivity / (self.spacing() * self.spacing())))
+    }
+}
