@@ -32,6 +32,8 @@ enum Command {
     Run(commands::run::Args),
     /// Validate a scenario, and print the memory, time step and output size that it needs
     Check(commands::check::Args),
+    /// Describe a config's real alloy: liquidus, equilibria and Scheil path. Or list the contents of a database
+    Alloy(commands::alloy::Args),
     /// Time each kernel and the whole step of a scenario
     Bench(commands::bench::Args),
     /// Sweep a GPU's block size into a CSV file
@@ -67,6 +69,7 @@ impl Command {
             Self::Run(args) => args.execute(context),
             Self::Sweep(args) => args.execute(context),
             Self::Check(args) => args.execute(context),
+            Self::Alloy(args) => args.execute(context),
             Self::Bench(args) => args.execute(context),
             Self::Blocks(args) => args.execute(context),
             Self::Devices => commands::devices::execute(context),

@@ -8,6 +8,7 @@ mod canvas;
 mod charts;
 #[doc(hidden)]
 pub mod colors;
+mod diagram;
 mod encode;
 mod figure;
 mod image;
@@ -17,6 +18,7 @@ pub use {
     axes::{Interval, Legend},
     canvas::Canvas,
     charts::{Bars, Lines, Series},
+    diagram::{Diagram, Tie},
     encode::{Animation, EncodingError, Format},
     figure::{Figure, Panel},
     image::{Image, Key, Mesh},

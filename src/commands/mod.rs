@@ -1,5 +1,6 @@
 //! The commands, and the options that several of them share.
 
+pub(crate) mod alloy;
 mod arrays;
 pub(crate) mod bench;
 pub(crate) mod blocks;

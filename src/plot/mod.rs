@@ -2,6 +2,7 @@
 //!
 //! This module chooses and reads what is shown, and `sim_plot` draws it.
 
+pub(crate) mod alloy;
 mod command;
 mod grid;
 mod plane;
