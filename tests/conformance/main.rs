@@ -9,3 +9,4 @@ mod operations;
 mod random_graphs;
 mod reductions;
 mod support;
+mod tables;
