@@ -64,6 +64,9 @@ BENCHMARKS = {
     "phasefield-gpu": Benchmark(
         "phasefield.gpu", requirements="phasefield", needs=GPU, preparation="phasefield.generate_cuda"
     ),
+    "alloys-cpu": Benchmark("alloys.tables", ("--backend=cpu",)),
+    "alloys-gpu": Benchmark("alloys.tables", ("--backend=cuda",), needs=(backend("cuda"),)),
+    "alloys-theory": Benchmark("alloys.theory", requirements="alloys", is_study=True),
     "weno-cpu": Benchmark("weno.cpu", requirements="weno", needs=(avx512, program(os.environ.get("CXX", "g++")))),
     "weno-gpu": Benchmark("weno.gpu", requirements="weno", needs=GPU),
     "equations-py-pde": Benchmark("equations.spinodal_py_pde", requirements="equations"),
