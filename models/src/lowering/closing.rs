@@ -1,11 +1,31 @@
 //! Which fluxes `no_flux` stops, and the spellings for which that has no single right answer.
 
-use sim_config::language::{AXES, Mark, Node, Term, Uses};
+use std::collections::HashMap;
+
+use sim_config::language::{AXES, Binary, Mark, Node, Term, Unary, Uses};
 use sim_core::expr::Op;
 use sim_core::{Expr, Region};
 
 use super::{Context, Lowering, Rim, Site, Walls};
 use crate::host::HostFunction;
+
+/// What turning an axis around does to the derivatives in a term, taken together.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Parity {
+    Even,
+    Odd,
+    Mixed,
+}
+
+impl Parity {
+    fn times(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Mixed, _) | (_, Self::Mixed) => Self::Mixed,
+            _ if self == other => Self::Even,
+            _ => Self::Odd,
+        }
+    }
+}
 
 impl Lowering<'_> {
     /// The mask of the boundary faces where `no_flux` must set `flux` to zero, if there may be any.
@@ -17,8 +37,8 @@ impl Lowering<'_> {
 
     /// Whether `term`, the derivative of `operand` along `axis`, is the divergence of a flux.
     ///
-    /// A first or third derivative is a flux anywhere. A second one may be a potential whose gradient is wanted, so it
-    /// counts only where the rate is a sum with `term`.
+    /// A first or third derivative is a flux anywhere. A second one, or a square, may be a potential whose gradient is
+    /// wanted, so it counts only where the rate is a sum with `term`.
     pub(super) fn is_divergence(&self, term: Term, axis: usize, operand: Term, owner: Option<usize>) -> bool {
         let uses = self.graph.uses(operand);
         let is_noise = uses.any(Uses::RANDOM) && !uses.any(Uses::FIELDS) && self.graph.nesting(operand) == 0;
@@ -28,15 +48,29 @@ impl Lowering<'_> {
         };
         let is_balance =
             || self.balances.contains(&(term, owner)) && self.stopped_faces(operand, axis, owner).is_some();
-        is_noise || self.is_odd(operand, axis) || is_balance() && has_derivative()
+        is_noise || self.parity(operand, axis) != Parity::Even || is_balance() && has_derivative()
     }
 
-    /// Whether `term` holds a derivative of odd order along `axis`.
-    pub(super) fn is_odd(&self, term: Term, axis: usize) -> bool {
-        let parts = self.graph.ordered(term, |part| self.graph.node(part).is_pointwise()).into_iter();
-        parts.filter(|&part| !self.is_function(part)).any(
-            |part| matches!(self.graph.node(part), Node::Derivative(own, of) if own == axis && !self.is_odd(of, axis)),
-        )
+    fn parity(&self, term: Term, axis: usize) -> Parity {
+        let mut parities: HashMap<Term, Parity> = HashMap::new();
+        for part in self.graph.ordered(term, |part| !self.is_function(part)) {
+            let (node, of) = (self.graph.node(part), |operand| parities[&operand]);
+            let is_even_number = |term| self.graph.as_constant(term).is_some_and(|number| number % 2.0 == 0.0);
+            let parity = match node {
+                _ if self.is_function(part) => Parity::Even,
+                Node::Derivative(own, a) if own == axis => of(a).times(Parity::Odd),
+                Node::Derivative(_, a) | Node::Unary(Unary::Negate, a) => of(a),
+                _ if !node.is_pointwise() => Parity::Even,
+                Node::Binary(Binary::Multiply | Binary::Divide, a, b) => of(a).times(of(b)),
+                Node::Binary(Binary::Add | Binary::Subtract, a, b) if of(a) == of(b) => of(a),
+                Node::Binary(Binary::Power, a, exponent) if is_even_number(exponent) => of(a).times(of(a)),
+                Node::Unary(Unary::Abs, a) => of(a).times(of(a)),
+                _ if node.operands().all(|operand| of(operand) == Parity::Even) => Parity::Even,
+                _ => Parity::Mixed,
+            };
+            parities.insert(part, parity);
+        }
+        parities[&term]
     }
 
     /// The fields in `term`, and the definitions that have conditions of their own.

@@ -11,10 +11,6 @@ impl Lowering<'_> {
     pub(super) fn derivative(&mut self, term: Term, axis: usize, operand: Term, context: Context) -> Expr {
         let scale = self.per_length(axis);
         match context.site {
-            // Between walls this must be treated as a `div` is: its operand is not level there, but vanishes.
-            Site::Face(normal) if normal == axis && !self.rims(axis).is_empty() && self.is_odd(operand, axis) => {
-                self.mean_on_face(term, axis, context)
-            }
             Site::Face(normal) if normal == axis => self.jump(operand, axis, context) * scale,
             Site::Face(normal) if self.graph.nesting(operand) == 0 => {
                 let in_cell = self.number(term, context.at(Site::Centre));

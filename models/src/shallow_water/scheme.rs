@@ -113,8 +113,9 @@ impl Scheme {
         let ([depth_before, depth_after], [bed_before, bed_after]) = (around(depth, axis), around(bed, axis));
         let least_depth = depth_before.min(depth_after).min(depth);
 
-        // Where the bed bends by more than the water is deep, steep slopes would pump energy into ponds.
-        let is_rough = least_depth.lt(((bed_after - bed) - (bed - bed_before)).abs());
+        // Where the bed bends by more than the water is deep, steep slopes would pump energy into ponds. Beside
+        // dry land, the rounding of a plane bed must not count as a bend.
+        let is_rough = least_depth.max(self.dry_depth).lt(((bed_after - bed) - (bed - bed_before)).abs());
         let surface = is_rough.select(half_rise(values[1], axis, 1.0), rises[1]);
         // The bed that the slopes imply stays near the true one, or it would dam water that is being pushed downhill.
         let (bed_rise, slack) = (minmod(bed - bed_before, bed_after - bed) * 0.5, least_depth * 0.25);

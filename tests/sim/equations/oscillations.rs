@@ -18,7 +18,7 @@ fn a_method_for_decay_is_not_called_stable_and_another_is_named() {
         ("u = '-d_dx(u^2)', v = 0", "method = 'forward_euler', dt = 1e-3"),
         ("u = 'laplace(v)', v = '-laplace(u)'", "method = 'stabilized', stages = 9, cfl = 0.5"),
         ("u = '1e9 * v', v = '-u / 1e9'", "method = 'forward_euler', dt = 0.1"),
-        ("u = 'u - u*v', v = 'u*v - v'", "method = 'forward_euler', dt = 0.9"),
+        ("u = 'u/2 - u*v', v = 'u*v - v'", "method = 'forward_euler', dt = 0.2"),
         (WAVE, "method = 'rk2', cfl = 0.9"),
         (WAVE, "method = 'forward_euler', cfl = 0.9"),
     ] {

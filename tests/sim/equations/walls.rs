@@ -72,14 +72,22 @@ fn no_flux_closes_a_derivative_of_a_flux_as_it_closes_div() -> Result {
             .map(|more| at_end(&unit_box(&[16], NO_FLUX), &[&settings, more].concat(), "mean(u)"));
         assert_near(rate, end?, start?, 1e-13);
     }
-    // The gradient of a potential is no flux, however its Laplacian is spelt.
+    // The gradient of a potential is no flux.
     let settings = ["equations.u=0", "initial.u=cos(pi*x)"];
     assert_near(
         "the slope",
-        at_end(&unit_box(&[32], NO_FLUX), &settings, "max(abs(d_dx(99 + d_dx(d_dx(u)))))")?,
+        at_end(&unit_box(&[32], NO_FLUX), &settings, "max(abs(d_dx(99 + laplace(u) + d_dx(u)^2 / 1e3)))")?,
         31.0,
         0.3,
     );
+    Ok(())
+}
+
+#[test]
+fn a_potential_with_a_squared_gradient_keeps_the_compact_stencil() -> Result {
+    let settings = ["equations.u=0", "initial.u=uniform()", "define.potential=u + d_dx(u)^2 + d_dx(u) - laplace(u)"];
+    let difference = "max(abs(div((1 + (x > 9)) * grad(potential)) - laplace(potential))) / max(laplace(potential))";
+    assert_near("the difference", at_end(&unit_box(&[9], NO_FLUX), &settings, difference)?, 0.0, 1e-14);
     Ok(())
 }
 
