@@ -13,6 +13,7 @@ mod fmm;
 mod mpi;
 mod phasefield;
 mod plotting;
+mod properties;
 mod readers;
 mod resuming;
 mod running;
