@@ -11,6 +11,7 @@ mod commands;
 mod console;
 mod error;
 mod fmm;
+mod inputs;
 mod plot;
 mod ranks;
 mod run;

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use sim_config::{All, Config, Read, Schema};
 use sim_core::{Backend, Math, Program, Schedule, Simulation};
-use sim_models::{DataFiles, Model, Registry, Setup};
-use sim_store::{FieldFile, Layout, Provenance, Reader, Restart};
+use sim_models::{Model, Registry, Setup};
+use sim_store::{Layout, Provenance, Restart};
 
 use crate::case::{self, Origin};
 use crate::clock::{Clock, Timing};
+use crate::inputs::Hdf5Files;
 use crate::ranks::Ranks;
 use crate::sections::Sections;
 use crate::{Case, Error, Result, units};
@@ -46,7 +47,7 @@ pub struct Scenario {
     /// The fields that frames show.
     shown: Vec<String>,
     name: &'static str,
-    setup: Setup,
+    pub(crate) setup: Setup,
 }
 
 impl Scenario {
@@ -80,6 +81,7 @@ impl Scenario {
 
     /// Compiles the kernels, allocates the fields and sets the first state.
     pub fn start(self, backend: &dyn Backend) -> Result<Case> {
+        self.survey_first_state()?.tell();
         self.start_with(backend, &Ranks::alone(), None)
     }
 
@@ -109,23 +111,16 @@ impl Scenario {
             None => (self.initial_file()?.map_or(Origin::Model, Origin::File), Clock::new(self.timing)),
         };
         let simulation = Simulation::with_halo(backend, self.program(), &self.schedule, ranks.halo());
-        let simulation = ranks.agree(simulation.map_err(Error::from))?;
+        let mut simulation = ranks.agree(simulation.map_err(Error::from))?;
+        if saved.is_none() {
+            ranks.agree(self.load_arrays(&mut simulation))?;
+        }
         let control = case::control_for(&mut *self.model, &self.setup, &clock, ranks)?;
         let mut case = Case::new(self.model, simulation, clock, control);
         ranks.agree(case.set_up())?;
         ranks.agree(case.load(&origin))?;
         ranks.agree(case.begin())?;
         Ok(case)
-    }
-
-    /// Opens the file that gives the first state, if there is one, and checks that it holds all of it.
-    pub(crate) fn initial_file(&self) -> Result<Option<FieldFile>> {
-        let Some(initial) = &self.setup.initial_file else { return Ok(None) };
-        let at_path = |error: sim_store::Error| initial.file.error(error.to_string());
-        let frame = initial.frame.as_ref().map(|frame| i64::try_from(frame.value).unwrap_or(i64::MAX));
-        let file = FieldFile::open(&*initial.file, &self.setup.grid, frame).map_err(at_path)?;
-        sim_config::Mistakes::collect(self.state().iter().map(|name| file.check(name).map_err(at_path)))?;
-        Ok(Some(file))
     }
 
     /// The description of the output, were it run on `backend`.
@@ -155,7 +150,7 @@ impl Scenario {
         &self.shown
     }
 
-    fn state(&self) -> Vec<String> {
+    pub(crate) fn state(&self) -> Vec<String> {
         self.model.datasets().into_iter().filter(|dataset| dataset.is_state).map(|dataset| dataset.name).collect()
     }
 
@@ -195,17 +190,4 @@ pub(crate) fn driver_schema() -> Schema {
 
 fn owned(texts: &[&str]) -> Vec<String> {
     texts.iter().map(|&text| text.into()).collect()
-}
-
-struct Hdf5Files;
-
-impl DataFiles for Hdf5Files {
-    fn shape(&self, path: &Path, dataset: &str) -> Result<Vec<usize>, String> {
-        Reader::open(path).and_then(|file| file.shape(dataset)).map_err(|error| error.to_string())
-    }
-
-    fn read(&self, path: &Path, dataset: &str, start: &[usize], count: &[usize]) -> Result<Vec<f64>, String> {
-        let ranges: Vec<_> = start.iter().zip(count).map(|(&start, &count)| start..start + count).collect();
-        Reader::open(path).and_then(|file| file.slice(dataset, &ranges)).map_err(|error| error.to_string())
-    }
 }

@@ -1,5 +1,6 @@
 //! `--set KEY=VALUE`.
 
+use crate::error::nearest;
 use crate::place::Origin;
 use crate::resolve::Usage;
 use crate::value::Data;
@@ -81,8 +82,10 @@ fn descend<'a>(parent: &'a mut Value, part: &At<String>) -> Result<&'a mut Value
 pub struct IdleOverride {
     /// Its position among the overrides.
     pub index: usize,
-    /// Whether it adds a definition that the file lacks, which is most likely a slip.
+    /// Whether it adds a definition that the file lacks.
     pub is_new: bool,
+    /// Whether it was surely meant to have an effect: it is misspelt, or another override has undone it.
+    pub is_slip: bool,
     pub error: Error,
 }
 
@@ -90,7 +93,7 @@ pub(crate) fn idle(root: &Value, usage: &Usage) -> Vec<IdleOverride> {
     let index = |place: &Place| if let Origin::Override(index) = place.source.origin { Some(index) } else { None };
     let replaced = usage.replaced.iter().filter_map(|place| {
         let error = place.error(format!("`{}` has no effect: a later key excludes it", place.key()));
-        Some(IdleOverride { index: index(place)?, is_new: false, error })
+        Some(IdleOverride { index: index(place)?, is_new: false, is_slip: true, error })
     });
     // A key such as `output.fields` may name a definition outside any expression.
     let is_named =
@@ -99,14 +102,15 @@ pub(crate) fn idle(root: &Value, usage: &Usage) -> Vec<IdleOverride> {
     let unused = definitions.iter().filter_map(|(name, value)| {
         let position = index(&value.place).filter(|_| !usage.definitions.contains(name.as_str()) && !is_named(name))?;
         let is_new = index(&name.place).is_some();
+        let written = definitions.iter().filter(|(name, _)| index(&name.place).is_none());
+        let written: Vec<_> = written.map(|(name, _)| name.as_str()).collect();
+        let is_slip = is_new && nearest(name, &written).is_some();
         let error = if is_new {
-            let written = definitions.iter().filter(|(name, _)| index(&name.place).is_none());
-            name.error(format!("the config has no `define.{}`, and nothing uses it", name.value))
-                .suggest(name, written.map(|(name, _)| name.as_str()))
+            name.error(format!("the config has no `define.{}`, and nothing uses it", name.value)).suggest(name, written)
         } else {
             value.place.error(format!("nothing uses `define.{}`", name.value))
         };
-        Some(IdleOverride { index: position, is_new, error })
+        Some(IdleOverride { index: position, is_new, is_slip, error })
     });
     replaced.chain(unused).collect()
 }

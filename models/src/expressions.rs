@@ -41,7 +41,7 @@ impl Expressions {
         Ok(self.lower(term))
     }
 
-    /// The value at the start of the run, where `t` is 0.
+    /// The value at the start of the run, where `t` is 0. For a key of `[initial]` it may be read from a file.
     pub fn initial(&mut self, formula: &Formula) -> Result<Expr> {
         self.at_start(formula, Uses::SPACE | Uses::RANDOM | Uses::TIME)
     }
@@ -52,6 +52,9 @@ impl Expressions {
     }
 
     fn at_start(&mut self, formula: &Formula, allowed: Uses) -> Result<Expr> {
+        if let Some(&(_, array)) = self.inputs.arrays.iter().find(|(key, _)| key == formula.place().key()) {
+            return Ok(array);
+        }
         let term = self.scope.scalar(formula, allowed)?;
         // Draws count as those of the step before the first, so that no step repeats them.
         let start = [(Param::TIME.expr(), 0.0), (Param::STEP.expr(), -1.0)];

@@ -25,6 +25,8 @@ pub mod stepping;
 pub use boundary::{Boundaries, Sides};
 pub use diagnostics::Diagnostics;
 pub use expressions::{Expressions, vector_components};
+#[doc(hidden)]
+pub use initial::InitialArray;
 pub use initial::InitialFile;
 pub use model::{Dataset, Model};
 #[doc(hidden)]

@@ -99,8 +99,8 @@ fn schema<P: Physics>() -> Schema {
 fn read<P: Physics>(config: &Config) -> Result<Plan> {
     let (mut setup, keys, section) =
         (Setup::read(config), config.read::<P::Keys>(), config.read::<InitialSection<P::Initial>>()).all()?;
-    let (initial, file) = section.into_parts();
-    setup.initial_file = file;
+    let (initial, arrays, file) = section.into_parts();
+    (setup.initial_arrays, setup.initial_file) = (arrays, file);
     let build =
         |config: &Config, setup: &Setup| Ok(Box::new(P::build(config, setup, keys, initial)?) as Box<dyn Model>);
     Ok(Plan { setup, build: Box::new(build) })

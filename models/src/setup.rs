@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use sim_config::language::AXES;
 use sim_config::{All, At, Config, Either, Entries, Formula, Positive, Read, Result, Schema, choice, section};
-use sim_core::{Grid, Math, Precision, Program, ProgramBuilder};
+use sim_core::{Expr, Field, Grid, Math, Precision, Program, ProgramBuilder};
 
-use crate::{InitialFile, single_precision};
+use crate::{InitialArray, InitialFile, single_precision};
 
 section! {
     struct CommonKeys {
@@ -113,6 +113,9 @@ pub struct Setup {
     pub steps: Option<u64>,
     /// The file that gives the initial state, if one does.
     pub initial_file: Option<InitialFile>,
+    /// The keys of `[initial]` that files give.
+    #[doc(hidden)]
+    pub initial_arrays: Vec<InitialArray>,
     /// Reads the files that a model's own keys name.
     pub files: Arc<dyn DataFiles>,
     pub(crate) diagnostics: Entries<Formula>,
@@ -121,7 +124,27 @@ pub struct Setup {
 impl Setup {
     /// Starts the model's program.
     pub fn program(&self) -> ProgramBuilder {
-        Program::builder(self.grid.clone(), self.precision)
+        self.program_with_arrays().0
+    }
+
+    /// The field of each of the `initial_arrays`, which the driver fills before [`Model::initialize`](crate::Model).
+    #[doc(hidden)]
+    pub fn initial_fields(&self) -> Vec<Field> {
+        self.program_with_arrays().1
+    }
+
+    /// Each of those keys, with its value in the current cell.
+    pub(crate) fn initial_values(&self) -> Vec<(String, Expr)> {
+        let value =
+            |(array, field): (&InitialArray, Field)| (array.keys.place.key().into(), field.get(0).cast(Precision::F64));
+        self.initial_arrays.iter().zip(self.initial_fields()).map(value).collect()
+    }
+
+    /// Those fields come first, so that their handles are known without the model's program.
+    fn program_with_arrays(&self) -> (ProgramBuilder, Vec<Field>) {
+        let mut program = Program::builder(self.grid.clone(), self.precision);
+        let fields = self.initial_arrays.iter().map(|array| program.field("given", [array.keys.place.key()])).collect();
+        (program, fields)
     }
 
     /// Finishes the model's program. In f32 it refuses a spacing or a constant beyond that format's range.
@@ -155,6 +178,7 @@ impl Setup {
             end: None,
             steps: None,
             initial_file: None,
+            initial_arrays: Vec::new(),
             files: Arc::new(NoFiles),
             diagnostics: keys.diagnostics,
         })

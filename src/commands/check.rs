@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{BackendArgs, ConfigArgs, Context};
 use crate::clock::Span;
 use crate::fmm::{self, Fmm};
-use crate::ranks::split;
+use crate::ranks::{Launch, split};
 use crate::run::Needs;
 use crate::units::{bytes, counted, extent, number};
 use crate::{Result, Scenario, console};
@@ -26,12 +26,15 @@ impl Args {
         self.backend.start_threads(context.ranks)?;
         let config = self.config.load()?;
         if fmm::is_chosen(&config, context.registry)? {
-            return Fmm::new(config)?.check(context, &self.backend);
+            return Fmm::new(config)?.without_slips()?.check(context, &self.backend);
         }
-        let scenario = Scenario::new(config, context.registry)?;
-        scenario.initial_file()?;
-        let (program, ranks) =
-            (scenario.program(), self.ranks.map_or(context.ranks.count, |parts| parts.iter().product()));
+        let scenario = Scenario::new(config, context.registry)?.without_slips()?;
+        let (program, ranks) = (
+            scenario.program(),
+            self.ranks.map_or(Launch::of_this_process()?.and_then(|launch| launch.count).unwrap_or(1), |parts| {
+                parts.iter().product()
+            }),
+        );
         let parts = split::choose(program.grid(), program.halo(), ranks, self.ranks)?;
         // The last part is never smaller than another.
         let scenario = scenario.split(context.registry, parts, ranks - 1)?;
@@ -53,6 +56,7 @@ impl Args {
             "steps": timing.step_count(timing.dt).map(|steps| steps as u64),
             "frames": needs.frames.map(|frames| frames as u64),
             "output_bytes": needs.output().map(|bytes| bytes as u64),
+            "disk_bytes": needs.disk().map(|bytes| bytes as u64),
             "fields": layout.fields,
             "diagnostics": layout.diagnostics,
         });
@@ -76,8 +80,13 @@ impl Args {
             ["diagnostics", &layout.diagnostics.join(", ")],
         ]
         .map(|row| row.map(String::from));
+        // The inputs of a grid that is too large are not worth reading.
+        let fits = needs.check_memory(&scenario, &*backend, 1);
+        if fits.is_ok() {
+            scenario.survey_first_state()?.tell();
+        }
         context.print(&object, console::table(&rows))?;
-        needs.check_memory(&scenario, &*backend, 1)
+        fits
     }
 }
 

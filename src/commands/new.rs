@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -11,6 +11,8 @@ use crate::{Error, Result, console};
 
 /// The name and text of each file in `configs/`.
 const SCENARIOS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/scenarios.rs"));
+/// The name and content of each file that those read.
+const DATA: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/data.rs"));
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -42,18 +44,29 @@ impl Args {
             Some(path) if !path.is_dir() => path,
             folder => folder.unwrap_or_default().join(format!("{name}.toml")),
         };
-        let file = if self.force { File::create(&path) } else { File::create_new(&path) };
-        file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| {
-            Error::Usage(match error.kind() {
-                ErrorKind::AlreadyExists => {
-                    format!("{} exists\n  help: --force replaces it, --out names another file", path.display())
-                }
-                _ => format!("cannot write {}: {error}", path.display()),
-            })
-        })?;
+        write(&path, text.as_bytes(), self.force)?;
+        for (name, content) in DATA.iter().filter(|(name, _)| text.contains(&format!("\"{name}\""))) {
+            let beside = path.with_file_name(name);
+            if !std::fs::read(&beside).is_ok_and(|present| present == *content) {
+                write(&beside, content, self.force)?;
+                tracing::info!("wrote {}", beside.display());
+            }
+        }
         tracing::info!("wrote {0}; run it with `sim run {0}`", path.display());
         context.print_json(&json!({ "output": path.to_string_lossy() }))
     }
+}
+
+fn write(path: &Path, content: &[u8], may_replace: bool) -> Result<()> {
+    let file = if may_replace { File::create(path) } else { File::create_new(path) };
+    file.and_then(|mut file| file.write_all(content)).map_err(|error| {
+        Error::Usage(match error.kind() {
+            ErrorKind::AlreadyExists => {
+                format!("{} exists\n  help: --force replaces it, --out names another file", path.display())
+            }
+            _ => format!("cannot write {}: {error}", path.display()),
+        })
+    })
 }
 
 /// The first sentence of the opening comment.

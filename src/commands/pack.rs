@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use sim_store::{Folder, Gaps, History};
+use sim_store::{Findings, Folder, Gaps};
 
 use super::Context;
 use crate::units::counted;
@@ -17,9 +17,9 @@ pub(crate) struct Args {
     /// Leave out, and delete, the frames that are damaged
     #[arg(long)]
     skip_damaged: bool,
-    /// The deflate level, from 0 (none) to 9
-    #[arg(long, value_name = "LEVEL", default_value_t = 0, value_parser = clap::value_parser!(u8).range(0..=9))]
-    compression: u8,
+    /// The deflate level, from 0 (none, the default) to 9. With it, a packed run is packed again
+    #[arg(long, value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=9))]
+    compression: Option<u8>,
 }
 
 impl Args {
@@ -29,7 +29,9 @@ impl Args {
             return Err(Error::Usage(format!("{name} is not a folder\n  help: give the folder that holds frames/")));
         }
         let _owner = Folder::lock(&self.folder)?;
-        let (history, damage) = History::scan(&self.folder, Gaps::Skip)?;
+        let findings = Findings::of(&self.folder, Gaps::Skip)?;
+        crate::run::require_unmixed(&self.folder, &findings, context.registry)?;
+        let Findings { history, damage, .. } = findings;
         if !damage.is_empty() && (!self.skip_damaged || history.is_none()) {
             let lines: Vec<_> = damage.iter().map(ToString::to_string).collect();
             let remedy =
@@ -39,7 +41,10 @@ impl Args {
         damage.iter().for_each(|damage| tracing::warn!("{damage}; it is left out"));
         let history = history.ok_or_else(|| Error::Usage(format!("{name} holds no finished frame")))?;
         let frames = history.frame_count();
-        let output = history.pack(self.compression)?;
+        let output = match self.compression {
+            Some(level) => history.pack_again(level),
+            None => history.pack(0),
+        }?;
         crate::plot::leave_preview(&self.folder);
         tracing::info!("{} in {}", counted(frames, "frame"), output.display());
         context.print_json(&json!({ "frames": frames, "output": output.to_string_lossy() }))

@@ -1,7 +1,7 @@
 //! `sim run`.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sim_config::Config;
 use sim_core::Backend;
@@ -57,10 +57,10 @@ impl Args {
         let config = config.load()?;
         if fmm::is_chosen(&config, context.registry)? {
             options.schedule.refuse_for_fmm(false)?;
-            let report = Fmm::new(config)?.run(context, &options.backend, &folder, earlier)?;
+            let report = Fmm::new(config)?.without_slips()?.run(context, &options.backend, &folder, earlier)?;
             return context.print(&report.object, report.text);
         }
-        let scenario = options.scenario(context, config)?;
+        let scenario = options.scenario(context, config)?.without_slips()?;
         let report = options.run(context, scenario, &*options.backend.open(context.ranks)?, &folder, earlier)?;
         context.print_json(&report)?;
         report.conclude()
@@ -76,6 +76,11 @@ impl Options {
         scenario.split(context.registry, parts, context.ranks.rank)
     }
 
+    /// When `--max-wall-time` runs out.
+    pub fn deadline(&self, context: &Context) -> Option<Instant> {
+        self.max_wall_time.and_then(|limit| context.began.checked_add(limit))
+    }
+
     pub fn run(
         &self,
         context: &Context,
@@ -84,7 +89,7 @@ impl Options {
         folder: &Path,
         earlier: Earlier,
     ) -> Result<Report> {
-        let deadline = self.max_wall_time.and_then(|limit| context.began.checked_add(limit));
+        let deadline = self.deadline(context);
         self.schedule.force(&mut scenario.schedule);
         let tune = self.schedule.tune.then(|| scenario.schedule.clone());
         scenario.schedule = tuning::with_winners(&scenario.schedule, backend, &scenario.program());

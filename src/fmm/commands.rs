@@ -74,13 +74,14 @@ impl Fmm {
         earlier: Earlier,
     ) -> Result<Report> {
         let processor = Processor::open(backend, context)?;
-        let folder = claim(path, earlier)?;
+        let folder = claim(path, earlier, &self.config.inputs(&super::schema()))?;
         let output = path.join(RUN_FILE);
         if earlier == Earlier::Resume && folder.has_output()? {
             self.require_same_config(&output)?;
             let text = format!("{} is finished already", output.display());
             return Ok(Report { object: processor.describe(Some(&output), 0.0), text });
         }
+        self.config.identify_files(&super::schema());
         let calibration_file = self.calibrate.as_ref().map(|_| Timings::path_in(path)).transpose()?;
         let (particles, charges) = self.load()?;
         let size = Size::of(&particles);
@@ -184,7 +185,9 @@ impl Fmm {
 
     fn load(&self) -> Result<(Particles, Option<Vec<f64>>)> {
         memory::require(memory::estimate(self.input.declared_size(), self.leaf_size), "the cost model")?;
-        Ok(self.input.load()?)
+        let (particles, charges) = self.input.load()?;
+        memory::require(memory::beside_points(Size::of(&particles), self.leaf_size), "the cost model")?;
+        Ok((particles, charges))
     }
 
     fn provenance(&self, processor: &Processor) -> Provenance {
@@ -199,10 +202,11 @@ impl Fmm {
     }
 
     /// A run is written in one piece, so all that `--resume` can find is a finished one.
-    fn require_same_config(&self, output: &Path) -> Result<()> {
+    pub(crate) fn require_same_config(&self, output: &Path) -> Result<()> {
         let afresh = "help: --force starts afresh and replaces it; --out chooses another folder";
         let earlier = Reader::open(output).and_then(|file| Provenance::read(&file));
         let earlier = earlier.map_err(|error| Error::from(error).remark(afresh))?;
+        self.config.identify_files(&super::schema());
         let differences =
             self.config.differences(&Config::parse(&earlier.config, self.config.path(), &[])?, &super::schema());
         if differences.is_empty() {

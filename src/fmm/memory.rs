@@ -21,6 +21,11 @@ pub(super) fn estimate(size: Size, leaf_size: Option<usize>) -> f64 {
     BYTES_PER_POINT * size.points() as f64 + BYTES_PER_BOX * boxes(size, leaf_size)
 }
 
+/// The same once the positions have been read.
+pub(super) fn beside_points(size: Size, leaf_size: Option<usize>) -> f64 {
+    estimate(size, leaf_size) - (size_of::<[f64; 3]>() * size.points()) as f64
+}
+
 /// The size of `run.h5` without the datasets that have a row for each particle.
 pub(super) fn estimate_file(size: Size, leaf_size: Option<usize>) -> f64 {
     FILE_BYTES_PER_BOX * boxes(size, leaf_size)
@@ -28,8 +33,7 @@ pub(super) fn estimate_file(size: Size, leaf_size: Option<usize>) -> f64 {
 
 /// Refuses work that would only be killed for want of memory.
 pub(super) fn require(bytes: f64, work: &str) -> Result<()> {
-    let free = system::available_memory().into_iter().chain(system::available_address_space()).min();
-    match free.filter(|&free| bytes > free as f64) {
+    match system::memory_for_this_process().filter(|&free| bytes > free as f64) {
         None => Ok(()),
         Some(free) => Err(Error::Usage(format!(
             "{work} needs about {} of memory, but {} is free\n  \

@@ -97,6 +97,15 @@ impl Fmm {
         })
     }
 
+    /// Refuses an override that adds a definition which nothing uses.
+    pub fn without_slips(self) -> Result<Self> {
+        crate::inputs::refuse_slips(&self.config, &schema()).map(|()| self)
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
     /// Whether the Laplace FMM runs on all the particles.
     fn solves(&self) -> bool {
         self.writes_potential || self.calibrate.is_some()

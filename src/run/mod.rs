@@ -14,11 +14,13 @@ mod writer;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use sim_config::Input;
 use sim_core::{Backend, Precision, Real, Schedule};
 use sim_store::{Folder, History, LIVE_FILE, Layout, Number, RUN_FILE, Recorder, Restart};
 
 pub(crate) use self::needs::Needs;
 pub(crate) use self::report::Report;
+pub(crate) use self::resume::{is_finished, require_unmixed};
 use self::time_loop::{Deadlines, Ending, Stop, TimeLoop};
 use self::writer::{Destination, Writer};
 use crate::ranks::Ranks;
@@ -34,8 +36,9 @@ pub(crate) enum Earlier {
 }
 
 /// Takes a folder for a run, unless an earlier output forbids it.
-pub(crate) fn claim(path: &Path, earlier: Earlier) -> Result<Folder> {
+pub(crate) fn claim(path: &Path, earlier: Earlier, inputs: &[Input]) -> Result<Folder> {
     let folder = Folder::lock(path).map_err(|error| Error::Usage(error.to_string()))?;
+    spare_inputs(path, inputs)?;
     if folder.has_output()? && earlier == Earlier::Refuse {
         return Err(Error::Usage(format!(
             "{} holds an earlier output\n  help: --resume continues it, --force replaces it, --out chooses another folder",
@@ -43,6 +46,18 @@ pub(crate) fn claim(path: &Path, earlier: Earlier) -> Result<Folder> {
         )));
     }
     Ok(folder)
+}
+
+/// Refuses a folder in which a run would replace one of these files.
+pub(crate) fn spare_inputs(folder: &Path, inputs: &[Input]) -> Result<()> {
+    let mut files = inputs.iter().filter_map(|input| Some((&input.key, input.path.as_ref()?)));
+    let Some((key, file)) = files.find(|(_, file)| Folder::would_replace(folder, file)) else { return Ok(()) };
+    Err(Error::Usage(format!(
+        "{} is an input (`{key}`), and a run in {} would replace it\n  \
+         help: choose another folder with --out, or move the file",
+        file.display(),
+        folder.display()
+    )))
 }
 
 /// Where and on what a scenario is to run.
@@ -63,7 +78,10 @@ impl Run<'_> {
         let mut layout = scenario.layout(self.backend);
         let needs = Needs::of(&scenario, &layout, self.backend);
         self.ranks.agree(needs.check_memory(&scenario, self.backend, self.ranks.node.ranks))?;
+        // A resumed run needs its inputs' contents, but not their files, so a failure waits until it matters.
+        let readings = self.ranks.is_first().then(|| scenario.identify_inputs());
         let (folder, history) = self.ranks.on_first(|| self.own(&scenario))?.unzip();
+        layout.provenance.config = self.ranks.broadcast(&scenario.config.resolved(&scenario.schema));
         let mut history = history.flatten();
 
         let last_frame = history.as_ref().and_then(History::last_frame);
@@ -75,7 +93,9 @@ impl Run<'_> {
 
         let restart = self.shared_restart(history.as_ref())?;
         restart.iter().for_each(|restart| case::omit_unsaved_first_state(&*scenario.model, restart, &mut layout));
+        let readings = self.ranks.agree(readings.filter(|_| restart.is_none()).transpose())?;
         self.announce(&layout, &needs, restart.as_ref());
+        readings.iter().for_each(|readings| readings.tell());
         let (compression, minutes) = (scenario.compression, scenario.sections.output.checkpoint_minutes.0);
         let case = self.start(scenario, restart.as_ref().map(|restart| (restart, &layout)))?;
 
@@ -100,7 +120,7 @@ impl Run<'_> {
     }
 
     fn own(&self, scenario: &Scenario) -> Result<(Folder, Option<History>)> {
-        let folder = claim(self.folder, self.earlier)?;
+        let folder = claim(self.folder, self.earlier, &scenario.config.inputs(&scenario.schema))?;
         let history = if self.earlier == Earlier::Resume { resume::history(self.folder, scenario)? } else { None };
         Ok((folder, history))
     }

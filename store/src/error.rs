@@ -75,6 +75,9 @@ impl Cause for hdf5::Error {
                  save it without that option, or with `libver=\"v114\"`",
                 innermost.desc()
             ),
+            (None, Some(innermost)) if innermost.desc().contains("checksum") => {
+                format!("it is damaged: {}", innermost.desc())
+            }
             (None, _) => frames.description().into(),
         }
     }

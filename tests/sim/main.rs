@@ -3,6 +3,7 @@
 mod support;
 
 mod benchmarking;
+mod clusters;
 mod commands;
 mod diagnostics;
 mod docs;
@@ -10,6 +11,8 @@ mod earlier_release;
 mod equations;
 mod euler;
 mod fmm;
+mod inputs;
+mod keeping;
 mod mpi;
 mod phasefield;
 mod plotting;
@@ -22,4 +25,5 @@ mod schema;
 mod shallow_water;
 mod single_precision;
 mod stopping;
+mod sweeping;
 mod time_steps;

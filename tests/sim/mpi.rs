@@ -191,6 +191,30 @@ fn ranks_share_the_cores_and_a_bound_one_is_warned() {
     assert_eq!(bound.stderr.contains("--bind-to none"), cores > 1, "{bound:#?}");
 }
 
+#[test]
+fn a_launcher_that_gives_only_the_rank_starts_mpi_and_a_rank_that_falls_back_is_named() {
+    if !has_mpi() {
+        return;
+    }
+    let sandbox = noisy();
+    // As under Cray's launcher; and the second rank has no compiler.
+    let rank = "unset OMPI_COMM_WORLD_SIZE; [ $PMIX_RANK = 0 ] || export SIM_CC=false; exec \"$@\"";
+    let options = ["--bind-to", "none", "-x", "CUDA_VISIBLE_DEVICES=", "-n", "2", "sh", "-c", rank, "sh"];
+    let run = launch(&sandbox, &options, &["run", "noisy.toml", "--json"]).wait();
+    assert_eq!(run.exits(0, &["rank 1 on ", "runs on reference, and holds the others up"]).json()["ranks"], 2);
+}
+
+#[test]
+fn each_rank_reads_its_part_of_a_raster() {
+    if !has_mpi() {
+        return;
+    }
+    let (sandbox, flood) = (noisy(), config("shallow_water_flood"));
+    let options = ["--backend=reference", "--set=time.steps=3"];
+    mpirun(&sandbox, 4, &[&["run", &flood, "--out=shared", "--ranks=2x2"], &options[..]].concat()).wait().succeeds();
+    assert_same_output(&sandbox.output("shared"), &sandbox.run(&flood, "alone", &options), "four ranks");
+}
+
 #[cfg(not(feature = "mpi"))]
 #[test]
 fn without_the_feature_several_ranks_are_refused() {

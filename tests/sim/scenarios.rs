@@ -37,7 +37,8 @@ fn shrinking(path: &Path) -> Result<[String; 2]> {
     let per_axis = |value: &dyn Fn(usize) -> f64| (0..grid.dimensions()).map(value).collect::<Vec<_>>();
     let coarsest = (grid.whole().len() as f64 / FEW_CELLS[grid.dimensions() - 1]).powf(1.0 / grid.dimensions() as f64);
     let mut refusal = None;
-    for ratio in [1.0, 0.7, 0.5, 0.3].map(|share| (share * coarsest).max(1.0)) {
+    // One that reads a raster keeps its cells.
+    for ratio in [1.0, 0.7, 0.5, 0.3, 0.0].map(|share| (share * coarsest).max(1.0)) {
         let cells = per_axis(&|axis| ((grid.cells()[axis] as f64 / ratio) as usize | 1) as f64);
         let upper = per_axis(&|axis| grid.lower()[axis] + grid.cells()[axis] as f64 * grid.spacing()[axis]);
         let spacing = per_axis(&|axis| grid.spacing()[axis] * ratio);

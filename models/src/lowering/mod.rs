@@ -30,6 +30,8 @@ pub(crate) struct Inputs {
     pub noise_precision: Precision,
     pub position: Vec<Expr>,
     pub fields: Vec<Expr>,
+    /// The keys of `[initial]` that files give, each with its value.
+    pub arrays: Vec<(String, Expr)>,
     /// Without these, stencils know no boundary and simply read the fields' ghosts.
     pub conditions: Option<Conditions>,
 }
@@ -39,7 +41,16 @@ impl Inputs {
         let grid = setup.grid.clone();
         let position = (0..grid.dimensions()).map(|axis| grid.coordinate(axis)).collect();
         let (symmetry, noise_precision) = (Symmetry::None, Precision::F64);
-        Self { grid, symmetry, seed: setup.seed, noise_precision, position, fields, conditions: None }
+        Self {
+            grid,
+            symmetry,
+            seed: setup.seed,
+            noise_precision,
+            position,
+            fields,
+            arrays: setup.initial_values(),
+            conditions: None,
+        }
     }
 
     /// Whether the current cell belongs to the domain.

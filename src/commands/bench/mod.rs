@@ -44,9 +44,9 @@ impl Args {
         let config = self.config.load()?;
         if fmm::is_chosen(&config, context.registry)? {
             self.schedule.refuse_for_fmm(self.variants || self.emit.is_some() || self.after > 0)?;
-            return Fmm::new(config)?.bench(context, &self.backend);
+            return Fmm::new(config)?.without_slips()?.bench(context, &self.backend);
         }
-        let mut scenario = Scenario::new(config, context.registry)?;
+        let mut scenario = Scenario::new(config, context.registry)?.without_slips()?;
         self.schedule.force(&mut scenario.schedule);
         let (backend, forced, program) =
             (self.backend.open(context.ranks)?, scenario.schedule.clone(), scenario.program());

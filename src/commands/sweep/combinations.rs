@@ -1,5 +1,7 @@
 //! The values that a sweep tries, and the folder that each combination of them gets.
 
+use std::collections::HashSet;
+
 use toml::Value;
 
 use crate::{Error, Result};
@@ -16,14 +18,19 @@ pub(super) struct Variation {
 }
 
 impl Variation {
+    pub fn is_numeric(&self) -> bool {
+        self.values.iter().all(|value| value.is_integer() || value.is_float())
+    }
+
     pub fn parse(text: &str) -> Result<Self, String> {
         let form = "write a key and a TOML list, as in 'define.spacing=[16,24,32]' or 'euler.weights=[\"js\",\"z\"]'";
         let (key, list) = text.split_once('=').ok_or(form)?;
         match list.trim().parse() {
             Ok(Value::Array(values)) if values.is_empty() => Err("the list is empty".into()),
             Ok(Value::Array(values)) => {
-                match values.iter().enumerate().find(|(index, value)| values[..*index].contains(value)) {
-                    Some((_, value)) => Err(format!("the list has {value} twice")),
+                let mut seen = HashSet::new();
+                match values.iter().find(|value| !seen.insert(value.to_string())) {
+                    Some(value) => Err(format!("the list has {value} twice")),
                     None => Ok(Self { key: key.trim().into(), values }),
                 }
             }
@@ -42,6 +49,14 @@ impl Combination<'_> {
         for (index, Variation { key, values }) in variations.iter().enumerate() {
             if variations[..index].iter().any(|earlier| earlier.key == *key) {
                 return Err(Error::Usage(format!("`{key}` is varied twice")));
+            }
+            let is_within =
+                |earlier: &&Variation| earlier.key.strip_prefix(key).is_some_and(|rest| rest.starts_with(['.', '[']));
+            if let Some(earlier) = variations[..index].iter().find(is_within) {
+                return Err(Error::Usage(format!(
+                    "varying `{}` has no effect, since `{key}` replaces it",
+                    earlier.key
+                )));
             }
             if combinations.len() * values.len() > MAX_COMBINATIONS {
                 return Err(Error::Usage(format!("a sweep can have at most {MAX_COMBINATIONS} combinations")));
