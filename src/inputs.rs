@@ -40,9 +40,7 @@ impl Scenario {
     /// Reads every input once, to check it and to know it by its content. For the first state that is the values that
     /// are taken, whatever else their file holds.
     pub(crate) fn identify_inputs(&self) -> Result<Readings> {
-        let readings = self.survey_first_state();
-        self.config.identify_files(&self.schema);
-        readings
+        self.survey_first_state().inspect(|_| self.config.identify_files(&self.schema))
     }
 
     pub(crate) fn survey_first_state(&self) -> Result<Readings> {

@@ -26,7 +26,8 @@ pub(crate) fn available_address_space() -> Option<u64> {
     /// For threads, kernels, HDF5 and the preview, none of which survives a failed allocation.
     const RESERVE: u64 = 48 << 20;
     let limit = rustix::process::getrlimit(rustix::process::Resource::As).current?;
-    Some(limit.saturating_sub(kilobytes("/proc/self/status", "VmSize:")? + RESERVE))
+    let left = limit.saturating_sub(kilobytes("/proc/self/status", "VmSize:")?);
+    Some(left - RESERVE.min(left / 2))
 }
 
 /// The lesser of those two.

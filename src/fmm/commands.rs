@@ -81,9 +81,9 @@ impl Fmm {
             let text = format!("{} is finished already", output.display());
             return Ok(Report { object: processor.describe(Some(&output), 0.0), text });
         }
-        self.config.identify_files(&super::schema());
         let calibration_file = self.calibrate.as_ref().map(|_| Timings::path_in(path)).transpose()?;
         let (particles, charges) = self.load()?;
+        self.config.identify_files(&super::schema());
         let size = Size::of(&particles);
         tracing::info!("fmm, {}, on {} ({})", size.in_words(), processor.backend, processor.name);
 

@@ -103,6 +103,8 @@ fn require_one_run(folder: &Path, layouts: &[(String, Layout)], schema: &Schema)
 }
 
 fn differences(earlier: &Layout, scenario: &Scenario) -> Result<(Vec<Difference>, Vec<Difference>)> {
+    // A file that no longer gives a first state is known by all its bytes, and so differs.
+    scenario.config.identify_files(&scenario.schema);
     compare(earlier, &scenario.config, &scenario.schema, scenario.shown())
 }
 
