@@ -20,7 +20,12 @@ def frames(path: str, name: str) -> Iterator[tuple[float, Any, Any]]:
 
 
 for axes in (1, 2, 3):
-    for folder, file, count in [("series", "run", 5), ("single", "run", 1), ("stopped", "live", 2), ("early", "live", 1)]:
+    for folder, file, count in [
+        ("series", "run", 5),
+        ("single", "run", 1),
+        ("stopped", "live", 2),
+        ("early", "live", 1),
+    ]:
         path = f"{folder}{axes}/{file}.vtkhdf"
         found = list(frames(path, "u"))
         assert len(found) == count, f"{path} has {len(found)} frames"

@@ -76,5 +76,5 @@ fn describe(platform: ocl::Platform, device: ocl::Device) -> Result<Option<Found
     };
     let (largest_buffer, is_nvidia) = (ask!(MaxMemAllocSize), extensions.contains("cl_nv_compiler_options"));
     let is_usable = NEEDED_EXTENSIONS.iter().all(|needed| extensions.contains(needed));
-    Ok(is_usable.then(|| Found { platform, device, info, is_nvidia, largest_buffer }))
+    Ok(is_usable.then_some(Found { platform, device, info, is_nvidia, largest_buffer }))
 }

@@ -92,3 +92,16 @@ fn cells_beyond_two_to_the_31_are_reached() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_reduction_that_takes_several_kernels_keeps_its_order() -> Result<()> {
+    let mut program = Program::builder(Grid::with_unit_spacing(&[5])?, Precision::F64);
+    let item = |k: u32| [Reduce::Sum, Reduce::Min, Reduce::Max][k as usize % 3](Expr::index(0) + f64::from(k));
+    let reduction = program.reduction("many", &(0..54).map(item).collect::<Vec<_>>());
+    let program = program.finish()?;
+    assert!(program.kernels().all(|(_, kernel)| kernel.folds.len() <= 48) && program.kernels().count() > 4);
+    let found = crate::support::compare_with_reference(program, |simulation| Ok(vec![simulation.reduce(reduction)?]))?;
+    let expected = (0..54).map(|k: u32| f64::from([10 + 5 * k, k, 4 + k][k as usize % 3]));
+    assert_eq!(found[0], expected.collect::<Vec<_>>());
+    Ok(())
+}

@@ -118,3 +118,19 @@ fn a_field_beyond_opencls_largest_allocation_is_refused_by_check() {
     ]);
     Finished::of(check.env("POCL_MEMORY_LIMIT", "1")).exits(2, &["CL_DEVICE_MAX_MEM_ALLOC_SIZE"]);
 }
+
+/// `scripts/test-paraview` opens these in ParaView itself.
+#[test]
+fn a_single_frame_is_shown_to_vtk_without_a_time_axis_and_a_stopped_run_has_a_link() -> Result {
+    let sandbox = noisy();
+    sandbox.sim(&run_noisy("out", &[], &["--max-wall-time=0"])).succeeds();
+    for name in ["out/live.vtkhdf", "out/run.vtkhdf"] {
+        let file = sim_store::Reader::open(sandbox.path(name))?;
+        assert!(!file.contains("VTKHDF/Steps") && file.shape("VTKHDF/CellData/u")? == [11, 19], "{name}");
+        assert_eq!(file.values::<f64>("VTKHDF/CellData/u")?, file.values::<f64>("u")?, "{name}");
+        drop(file);
+        sandbox.sim(&["pack", "out"]).succeeds();
+    }
+    assert_eq!(sandbox.list("out"), ["preview.png", "run.h5", "run.vtkhdf"]);
+    Ok(())
+}

@@ -24,7 +24,7 @@ const SLAB_CELLS: usize = 1 << 20;
 /// or an ESRI ASCII raster holds one field, which goes by any name.
 pub struct FieldFile {
     path: PathBuf,
-    source: Source,
+    source: Box<Source>,
     grid: Grid,
     frame: Option<i64>,
     missing: Option<f64>,
@@ -56,7 +56,13 @@ impl FieldFile {
     /// the newest state.
     pub fn open(path: impl AsRef<Path>, grid: &Grid, frame: Option<i64>) -> Result<Self> {
         let path = path.as_ref();
-        Ok(Self { source: Source::open(path, grid)?, path: path.into(), grid: grid.clone(), frame, missing: None })
+        Ok(Self {
+            source: Box::new(Source::open(path, grid)?),
+            path: path.into(),
+            grid: grid.clone(),
+            frame,
+            missing: None,
+        })
     }
 
     /// Lets a value stand in for those that the file lacks.

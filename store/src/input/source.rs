@@ -23,7 +23,7 @@ const BARE_DIMENSION: &str = "This is a netCDF dimension but not a netCDF variab
 
 pub enum Source {
     Hdf5(Reader),
-    Npy(PathBuf, Box<Mutex<Npy<BufReader<File>>>>),
+    Npy(PathBuf, Mutex<Npy<BufReader<File>>>),
     Raster(Raster, Vec<f64>),
 }
 
@@ -36,7 +36,7 @@ impl Source {
         }
         if start.starts_with(Npy::MAGIC) {
             let array = Npy::open(BufReader::new(File::open(path).reading(path)?)).map_err(problem)?;
-            return Ok(Self::Npy(path.into(), Box::new(Mutex::new(array))));
+            return Ok(Self::Npy(path.into(), Mutex::new(array)));
         }
         let Some(raster) = Raster::from_start(&start).transpose().map_err(problem)? else {
             return Reader::open(path).map(Self::Hdf5).map_err(|error| match error {
