@@ -98,10 +98,25 @@ impl Launcher {
 
     fn launch_all(&self, batch: &Batch, storages: &[&DeviceStorage], results: &dyn Buffer) -> Result<()> {
         let passes = |launch: &Launch| 0..self.kernels[launch.kernel.index()].functions.len();
-        batch
-            .launches
-            .iter()
-            .try_for_each(|launch| passes(launch).try_for_each(|pass| self.launch(launch, pass, storages, results)))
+        let mut launches = &batch.launches[..];
+        while let Some(launch) = launches.first() {
+            let joined = self.launch_fill(launches, storages)?;
+            if joined.is_none() {
+                passes(launch).try_for_each(|pass| self.launch(launch, pass, storages, results))?;
+            }
+            launches = &launches[joined.unwrap_or(1)..];
+        }
+        Ok(())
+    }
+
+    /// If `launches` begins with a whole fill, runs that as one launch, and returns how many it stands for.
+    fn launch_fill(&self, launches: &[Launch], storages: &[&DeviceStorage]) -> Result<Option<usize>> {
+        let Compiled { generated, functions } = &self.kernels[launches[0].kernel.index()];
+        let Some(fill) = &generated.fill else { return Ok(None) };
+        let Some(places) = fill.storages(&self.program, launches) else { return Ok(None) };
+        let tables = fill.tables().iter().map(|table| &*self.tables[table]);
+        let buffers = tables.chain(places.iter().map(|&place| &*storages[place].buffer)).chain([&*self.words]);
+        fill.launch(&*self.device, &*functions[0][1], buffers, launches[0].row).map(|()| Some(fill.len()))
     }
 
     fn launch(&self, launch: &Launch, pass: usize, storages: &[&DeviceStorage], results: &dyn Buffer) -> Result<()> {

@@ -5,6 +5,7 @@ use sim_core::device::{DeviceInfo, Language};
 use sim_core::program::Role;
 use sim_core::{Error, Kernel, KernelSchedule, Layout, Math, Placement, Precision, Program, Result, Schedule};
 
+use super::fill::JointFill;
 use super::layers::LayerTable;
 use super::shape::{Shape, march_axis, tiling_pays};
 use super::source::Writer;
@@ -17,6 +18,8 @@ use crate::print::{SCALAR_PRELUDE, type_name};
 pub(super) struct Generated {
     pub plan: Plan,
     pub passes: Vec<Printed>,
+    /// The fill that this kernel begins.
+    pub fill: Option<JointFill>,
     ordering: bool,
     is_step: bool,
 }
@@ -24,7 +27,7 @@ pub(super) struct Generated {
 pub(super) struct Printed {
     pub shape: Shape,
     pub table: Option<LayerTable>,
-    /// The function of the pass, and then that of its table.
+    /// The function of the pass, and then that of its table or of the fill that it begins.
     pub texts: Vec<String>,
 }
 
@@ -61,6 +64,7 @@ impl Generated {
             .or_else(|error: Error| if may_retreat { attempt(plan(None, true)) } else { Err(error) })?;
         let ordering = choices.ordering.unwrap_or(true);
         let (grid, is_step) = (program.grid(), definition.role == Role::Step);
+        let fill = JointFill::starting_with(program, kernel);
         let print = |(pass, shape): (&Pass, Shape)| {
             let (table, hoisted) =
                 LayerTable::hoist(pass, grid, layout, device.compute_units).filter(|_| is_step).unzip();
@@ -80,11 +84,12 @@ impl Generated {
             let texts = [writer.function(math)]
                 .into_iter()
                 .chain(table.as_ref().map(|table| table.function(definition)))
+                .chain(fill.as_ref().map(|fill| fill.function(program, layout, device.language)))
                 .collect();
             Printed { shape, table, texts }
         };
         let passes = plan.passes.iter().zip(shapes).map(print).collect();
-        Ok(Self { plan, passes, ordering, is_step })
+        Ok(Self { plan, passes, fill, ordering, is_step })
     }
 
     /// The report of one pass, without its registers.

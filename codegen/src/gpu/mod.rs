@@ -2,6 +2,7 @@
 
 mod compile;
 mod executor;
+mod fill;
 mod generate;
 mod layers;
 mod roofline;
