@@ -1,12 +1,15 @@
 //! Fields in host memory, and the unchecked access that kernels have to them.
 #![allow(unsafe_code)]
 
+mod rows;
+
 use std::alloc;
 use std::any::Any;
 use std::ops::Range;
 use std::ptr::NonNull;
 
 use rayon::prelude::*;
+use rows::Rows;
 use sim_core::backend::{Snapshot, Storage};
 use sim_core::{Error, Layout, Precision, Region, Result};
 
@@ -90,41 +93,26 @@ impl HostStorage {
         Ok(Box::new(Self { layout, bytes: AlignedBytes::zeroed(layout.bytes(components))? }))
     }
 
-    /// The bytes of each row in one of the planes that make up some components in a region.
-    fn rows(
-        &self,
-        components: &Range<usize>,
-        region: &Region,
-        plane: usize,
-    ) -> impl Iterator<Item = Range<usize>> + use<> {
-        let ([nx, ny, nz], size) = (region.size(), self.layout.precision().bytes());
+    /// The first byte of one of the planes that make up some components in a region.
+    fn plane_start(&self, components: &Range<usize>, region: &Region, plane: usize) -> usize {
+        let [nx, ny, nz] = region.size();
         let first = self.layout.index(components.start + plane / nz, region.cell(plane % nz * nx * ny));
-        let pitch = self.layout.strides()[1];
-        (0..ny).map(move |row| (first + row * pitch) * size..(first + row * pitch + nx) * size)
+        first * self.layout.precision().bytes()
     }
 
-    /// The packed bytes of a row and of a plane.
-    fn packed_bytes(&self, region: &Region) -> [usize; 2] {
-        let row = region.size()[0] * self.layout.precision().bytes();
-        [row, row * region.size()[1]]
-    }
-}
-
-/// A halo across x has rows of one value, for which a call of `memcpy` would take most of the time.
-fn copy_row(to: &mut [u8], from: &[u8]) {
-    match from.len() {
-        4 => to[..4].copy_from_slice(&from[..4]),
-        8 => to[..8].copy_from_slice(&from[..8]),
-        _ => to.copy_from_slice(from),
+    /// The rows of each plane of a region, and the bytes from one to the next in the field.
+    fn rows(&self, region: &Region) -> (Rows, usize) {
+        let ([nx, ny, _], size) = (region.size(), self.layout.precision().bytes());
+        (Rows { bytes: nx * size, count: ny }, self.layout.strides()[1] * size)
     }
 }
 
 impl Storage for HostStorage {
     fn read(&self, components: Range<usize>, region: Region, data: &mut [u8]) -> Result<()> {
-        let ([row_bytes, plane_bytes], field) = (self.packed_bytes(&region), self.bytes.as_slice());
+        let ((rows, pitch), field) = (self.rows(&region), self.bytes.as_slice());
+        let plane_bytes = rows.bytes * rows.count;
         let copy = |(plane, packed): (usize, &mut [u8])| {
-            let rows = packed.chunks_mut(row_bytes).zip(self.rows(&components, &region, plane));
-            rows.for_each(|(packed, row)| copy_row(packed, &field[row]));
+            rows.copy(packed, rows.bytes, &field[self.plane_start(&components, &region, plane)..], pitch);
         };
         if data.len() < PARALLEL_BYTES {
             data.chunks_mut(plane_bytes).enumerate().for_each(copy);
@@ -135,10 +123,10 @@ impl Storage for HostStorage {
     }
 
     fn write(&mut self, components: Range<usize>, region: Region, data: &[u8]) -> Result<()> {
-        let [row_bytes, plane_bytes] = self.packed_bytes(&region);
-        for (plane, packed) in data.chunks(plane_bytes).enumerate() {
-            let (rows, field) = (self.rows(&components, &region, plane), self.bytes.as_mut_slice());
-            packed.chunks(row_bytes).zip(rows).for_each(|(packed, row)| copy_row(&mut field[row], packed));
+        let (rows, pitch) = self.rows(&region);
+        for (plane, packed) in data.chunks(rows.bytes * rows.count).enumerate() {
+            let start = self.plane_start(&components, &region, plane);
+            rows.copy(&mut self.bytes.as_mut_slice()[start..], pitch, packed, rows.bytes);
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Limit, CUfunction_attribute as Need, CUresult};
-use sim_core::device::{Argument, Buffer, DeviceInfo, Function, Language, Recording, Registers, Threads};
+use sim_core::device::{Argument, Buffer, DeviceInfo, Function, Language, Mirror, Recording, Registers, Threads};
 use sim_core::{Device, Error, Result};
 
 use crate::nvrtc::Compiler;
@@ -33,6 +33,9 @@ macro_rules! get {
         call!($function(&mut value $(, $argument)*)).map(|()| value)
     }};
 }
+
+// After the macros, which it uses.
+mod mirror;
 
 fn check(status: CUresult, function: &str) -> Result<()> {
     if status == CUresult::CUDA_SUCCESS {
@@ -73,7 +76,7 @@ unsafe impl<T> Send for Handle<T> {}
 // SAFETY: see above.
 unsafe impl<T> Sync for Handle<T> {}
 
-/// The device's primary context, and the one stream on which all work is queued.
+/// The device's primary context, and the stream on which all work but that of mirrors is queued.
 struct Context {
     device: sys::CUdevice,
     context: Handle<sys::CUctx_st>,
@@ -327,6 +330,10 @@ impl Device for Cuda {
         };
         check(status.unwrap_or(CUresult::CUDA_ERROR_NOT_FOUND), "cuEventElapsedTime")
             .map(|()| f64::from(milliseconds) / 1e3)
+    }
+
+    fn mirror(&self, bytes: usize) -> Result<Option<Box<dyn Mirror>>> {
+        Ok(Some(Box::new(mirror::Pinned::new(self, bytes)?)))
     }
 
     fn record(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<Option<Box<dyn Recording>>> {

@@ -1,13 +1,15 @@
 //! Memory, launches and events on one in-order queue.
 #![allow(unsafe_code)]
 
+mod mirror;
+
 use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ocl::core::{
     self, ArgVal, CommandQueue, Context, Event, KernelWorkGroupInfo, KernelWorkGroupInfoResult, Mem, ProfilingInfo,
 };
-use sim_core::device::{Argument, Buffer, DeviceInfo, Function, Registers, Threads};
+use sim_core::device::{Argument, Buffer, DeviceInfo, Function, Mirror, Registers, Threads};
 use sim_core::{Device, Error, Result};
 
 use crate::discovery::{Found, devices};
@@ -195,6 +197,10 @@ impl Device for OpenCl {
 
     fn synchronize(&self) -> Result<()> {
         core::finish(&self.queue).map_err(failure)
+    }
+
+    fn mirror(&self, bytes: usize) -> Result<Option<Box<dyn Mirror>>> {
+        Ok(Some(Box::new(mirror::Mapped::new(self, bytes)?)))
     }
 
     fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<f64> {

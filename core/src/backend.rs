@@ -4,6 +4,9 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::device::Buffer;
+#[doc(hidden)]
+pub use crate::halo::Parcel;
 use crate::{Device, Kernel, KernelSchedule, Layout, Math, Program, Region, Result, Schedule};
 
 /// Something that runs programs: the interpreter, the CPU engine, or a GPU.
@@ -61,6 +64,22 @@ pub trait Storage: Any + Send + Sync {
 
     /// Takes a copy of the values as they are after the queued work, and returns the way to fetch it.
     fn snapshot(&self, components: Range<usize>, region: Region) -> Result<Snapshot>;
+
+    /// Queues a read into a buffer of the backend's device, from the byte `start` on.
+    fn pack(&self, _components: Range<usize>, _region: Region, _buffer: &dyn Buffer, _start: usize) -> Result<()> {
+        unreachable!("only the storage of a device is packed there")
+    }
+
+    /// The reverse of [`Storage::pack`].
+    fn unpack(
+        &mut self,
+        _components: Range<usize>,
+        _region: Region,
+        _buffer: &dyn Buffer,
+        _start: usize,
+    ) -> Result<()> {
+        unreachable!("only the storage of a device is unpacked there")
+    }
 }
 
 #[doc(hidden)]

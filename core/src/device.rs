@@ -15,6 +15,7 @@
 //! Products are never fused unless the text calls `fma`. Work runs in the order in which it is queued.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::Result;
@@ -116,6 +117,23 @@ pub trait Recording: Send {
     fn replay(&self) -> Result<()>;
 }
 
+/// A buffer, and as many bytes of host memory that the device copies to and from while it runs kernels.
+///
+/// Copies run in the order in which they are started.
+#[doc(hidden)]
+pub trait Mirror {
+    fn buffer(&self) -> &dyn Buffer;
+
+    /// Copies to the host after the work queued so far. Later work does not wait for this.
+    fn start_download(&mut self, range: Range<usize>) -> Result<()>;
+
+    /// Waits for the copies, but for no other work, and lends the host's bytes.
+    fn host(&mut self) -> Result<&mut [u8]>;
+
+    /// Copies to the device without waiting for the work queued so far. Later work waits for this.
+    fn start_upload(&mut self, range: Range<usize>) -> Result<()>;
+}
+
 /// A GPU, or any other OpenCL device.
 pub trait Device: Send + Sync {
     /// What it is.
@@ -163,6 +181,12 @@ pub trait Device: Send + Sync {
     /// Records the launches of `work` without running them. A device that cannot returns `None`.
     #[doc(hidden)]
     fn record(&self, _work: &mut dyn FnMut() -> Result<()>) -> Result<Option<Box<dyn Recording>>> {
+        Ok(None)
+    }
+
+    /// Allocates a mirror. A device that cannot copy while it computes returns `None`.
+    #[doc(hidden)]
+    fn mirror(&self, _bytes: usize) -> Result<Option<Box<dyn Mirror>>> {
         Ok(None)
     }
 }

@@ -13,6 +13,9 @@ use crate::{Case, Result};
 
 /// The time between polls, each of which waits for the device and the other ranks.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// At a poll all ranks wait for the slowest, so with slow steps they poll only after this many, or after this long.
+const RANKS_POLL_STEPS: f64 = 10.0;
+const RANKS_POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// The most that the steps between polls grow from one poll to the next.
 const POLL_GROWTH: u64 = 4;
 
@@ -82,10 +85,12 @@ impl<'a, T: Real + Number> TimeLoop<'a, T> {
     /// Runs, and then gets all that was saved onto the disk, however the run has ended.
     pub fn run(mut self) -> Ending {
         let (signals, began) = (Deferral::begin(), Instant::now());
+        self.case.simulation().forbid_writes(true);
         let is_fresh = self.recorder.is_empty();
         let outcome = self.output(if is_fresh { Self::save_first_frame } else { Self::close_if_finished });
         let outcome = outcome.and_then(|()| self.take_steps(&signals));
         let loop_time = began.elapsed().saturating_sub(self.output_time);
+        self.case.simulation().forbid_writes(false);
         let outcome = self.ranks.agree(outcome);
 
         self.writer.drain();
@@ -154,7 +159,9 @@ impl<'a, T: Real + Number> TimeLoop<'a, T> {
         self.writer.written();
         self.writer.check()?;
         let (now, steps) = (Instant::now(), self.case.step() - self.polled.0);
-        let fitting = steps as f64 * POLL_INTERVAL.as_secs_f64() / (now - self.polled.1).as_secs_f64();
+        let steps_in = |time: Duration| steps as f64 * time.div_duration_f64(now - self.polled.1);
+        let least = if self.ranks.count > 1 { steps_in(RANKS_POLL_INTERVAL).min(RANKS_POLL_STEPS) } else { 0.0 };
+        let fitting = steps_in(POLL_INTERVAL).max(least);
         let steps_to_next = (fitting as u64).clamp(1, steps * POLL_GROWTH);
         let is_late = self.deadlines.stop.is_some_and(|deadline| now >= deadline);
         let wants_checkpoint = now - self.saved_at >= self.deadlines.between_checkpoints;

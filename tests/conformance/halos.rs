@@ -1,15 +1,13 @@
-//! Ghost cells, against a plain recursive definition, also when threads stand in for ranks.
+//! Ghost cells, against a plain recursive definition.
 
-use std::sync::mpsc::{Receiver, Sender, channel};
+mod launches;
+mod ranks;
 
-use sim_backend_cpu::Reference;
-use sim_core::backend::Fold;
 use sim_core::{
-    Action, Backend, Boundary, Expr, GhostRule, Grid, Halo, Message, Param, Precision, Program, Reduce, Region, Result,
-    Schedule, Simulation, Stage, along,
+    Action, Backend, Boundary, Expr, GhostRule, Grid, Halo, Param, Precision, Program, Result, Schedule, Simulation,
 };
 
-use crate::support::{all_backends, assert_same_bits, compiled_backends, label, noise, paint_noise, values};
+use crate::support::{all_backends, assert_same_bits, label, noise, paint_noise};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
@@ -57,132 +55,36 @@ fn expected(kinds: [Kind; 3], cells: [usize; 3], cell: [i64; 3], component: usiz
     }
 }
 
-#[test]
-fn every_ghost_is_right_in_corners_and_on_axes_shorter_than_the_halo() -> Result<()> {
-    use Kind::*;
-    let cases = [
-        ([13, 17, 19], [InflowAndWall, Periodic, WallAndOutflow]),
-        ([1, 1, 33], [Periodic, WallAndOutflow, InflowAndWall]),
-        ([2, 1, 2], [WallAndOutflow, InflowAndWall, Periodic]),
-    ];
-    for ((cells, kinds), backend) in
-        cases.into_iter().flat_map(|case| all_backends().map(move |backend| (case, backend)))
-    {
-        let mut program = Program::builder(Grid::with_unit_spacing(&cells)?, Precision::F64);
-        let field = program.field("u", ["a", "b"]);
-        let twin = program.twin(field);
-        program.kernel("reader").store(twin, &field.all_at([3, -3, 3])).add();
-        let fill = program.fill(field, &boundary(kinds));
-        let mut simulation = Simulation::new(backend, program.finish()?, &Schedule::default())?;
-        paint_noise(&mut simulation, field)?;
-        simulation.run(&[Action::Set(Param::TIME, TIME), Action::Fill(fill)])?;
-
-        let padded = Region::of_size(cells).grown([3; 3]);
-        let mut found = vec![0.0; padded.len()];
-        simulation.read(field, 1, padded, &mut found)?;
-        let expected = (0..padded.len()).map(|index| expected(kinds, cells, padded.cell(index), 1)).collect();
-        assert_same_bits(&[found], &[expected], &format!("{} on {cells:?}", label(backend)));
-    }
-    Ok(())
-}
-
-/// Ranks as threads. Messages between two of them arrive in order.
-struct Channels {
-    senders: Vec<Sender<Message>>,
-    receivers: Vec<Receiver<Message>>,
-}
-
-impl Channels {
-    fn connect(ranks: usize) -> Vec<Self> {
-        let mut all: Vec<_> = (0..ranks).map(|_| Self { senders: Vec::new(), receivers: Vec::new() }).collect();
-        for (from, to) in (0..ranks).flat_map(|from| (0..ranks).map(move |to| (from, to))) {
-            let (sender, receiver) = channel();
-            all[from].senders.push(sender);
-            all[to].receivers.push(receiver);
-        }
-        all
-    }
-}
-
-impl Halo for Channels {
-    fn exchange(&mut self, outgoing: &[Message], incoming: &mut [Message], meanwhile: &mut dyn FnMut()) -> Result<()> {
-        outgoing.iter().for_each(|message| self.senders[message.rank].send(message.clone()).unwrap());
-        meanwhile();
-        for rank in incoming.iter().map(|message| message.rank).collect::<Vec<_>>() {
-            let arrived = self.receivers[rank].recv().unwrap();
-            let slot = incoming.iter_mut().find(|message| (message.rank, message.tag) == (rank, arrived.tag)).unwrap();
-            slot.bytes.copy_from_slice(&arrived.bytes);
-        }
-        Ok(())
-    }
-
-    fn combine(&mut self, fold: Fold, values: &mut [u64]) -> Result<()> {
-        let bytes: Vec<_> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
-        let outgoing: Vec<_> =
-            (0..self.senders.len()).map(|rank| Message { rank, tag: 0, bytes: bytes.clone() }).collect();
-        let mut incoming = outgoing.clone();
-        self.exchange(&outgoing, &mut incoming, &mut || ())?;
-        for (index, value) in values.iter_mut().enumerate() {
-            let words =
-                incoming.iter().map(|message| u64::from_le_bytes(message.bytes[8 * index..][..8].try_into().unwrap()));
-            *value = words.fold(0, |all, word| fold.apply(all, word));
-        }
-        Ok(())
-    }
-}
-
-/// Three steps of a stencil that reads corners. It returns this rank's values, then the sum and greatest of all.
-fn smear(backend: &dyn Backend, grid: Grid, halo: Option<Box<dyn Halo>>) -> Result<Vec<Vec<f64>>> {
+/// Fills three layers with their corners around a grid or a part of one, and compares every cell.
+fn assert_ghosts(backend: &dyn Backend, grid: Grid, kinds: [Kind; 3], halo: Option<Box<dyn Halo>>) -> Result<()> {
+    let (cells, padded) = (grid.cells(), grid.part().grown([3; 3]));
+    let context = format!("{} with {kinds:?} in {:?} of {cells:?}", label(backend), grid.part());
     let mut program = Program::builder(grid, Precision::F64);
     let field = program.field("u", ["a", "b"]);
     let twin = program.twin(field);
-    let flux = Stage::on_faces(1, &[field.at(0, [1, 0, -2]) * field.at(1, [-1, -1, 1]) + Expr::index(1)]);
-    let kernel = program
-        .kernel("smear")
-        .store(twin, &[flux.difference(0), field.at(0, along(0, -2)) - field.at(1, [1, 1, 1])])
-        .add();
-    let fill = program.fill(field, &boundary([Kind::InflowAndWall, Kind::Periodic, Kind::WallAndOutflow]));
-    let reduction = program.reduction("totals", &[Reduce::Sum(field.get(0)), Reduce::Max(field.at(1, [1, 1, 0]))]);
+    program.kernel("reader").store(twin, &field.all_at([3, -3, 3])).add();
+    let fill = program.fill(field, &boundary(kinds));
     let mut simulation = Simulation::with_halo(backend, program.finish()?, &Schedule::default(), halo)?;
     paint_noise(&mut simulation, field)?;
-    simulation.run(&[Action::Fill(fill)])?;
-    for step in 0..3 {
-        simulation.run(&[
-            Action::Set(Param::TIME, step.into()),
-            Action::Launch(kernel),
-            Action::Swap(field, twin),
-            Action::Fill(fill),
-        ])?;
-    }
-    Ok([values(&mut simulation, field)?, vec![simulation.reduce(reduction)?]].concat())
+    simulation.run(&[Action::Set(Param::TIME, TIME), Action::Fill(fill)])?;
+
+    let mut found = vec![0.0; padded.len()];
+    simulation.read(field, 1, padded, &mut found)?;
+    let expected = (0..padded.len()).map(|index| expected(kinds, cells, padded.cell(index), 1)).collect();
+    assert_same_bits(&[found], &[expected], &context);
+    Ok(())
 }
 
 #[test]
-fn parts_of_a_grid_compute_the_bits_of_the_whole() -> Result<()> {
-    let grid = Grid::with_unit_spacing(&[75, 11, 15])?;
-    let whole = smear(&Reference, grid.clone(), None)?;
-    let cases =
-        [(&Reference as &dyn Backend, [2, 3, 2]), (&Reference, [1, 2, 1]), (&*compiled_backends()[0], [2, 1, 2])];
-    for (backend, parts) in cases {
-        let (grid, whole) = (&grid, &whole);
-        std::thread::scope(|scope| {
-            for (rank, link) in Channels::connect(parts.iter().product()).into_iter().enumerate() {
-                scope.spawn(move || {
-                    let grid = grid.split(parts, rank).unwrap();
-                    let part = grid.part();
-                    let position = |index| {
-                        part.cell(index).iter().zip([1, 75, 75 * 11]).map(|(index, stride)| index * stride).sum::<i64>()
-                    };
-                    let own = |all: &Vec<f64>| (0..part.len()).map(|index| all[position(index) as usize]).collect();
-                    let expected = [own(&whole[0]), own(&whole[1]), whole[2].clone()];
-                    assert_same_bits(
-                        &smear(backend, grid, Some(Box::new(link))).unwrap(),
-                        &expected,
-                        &format!("rank {rank} of {parts:?}"),
-                    );
-                });
-            }
-        });
-    }
-    Ok(())
+fn every_ghost_is_right_in_corners_and_on_axes_shorter_than_the_halo() -> Result<()> {
+    use Kind::*;
+    // The long axes take several blocks of a GPU.
+    let cases = [
+        ([43, 23, 29], [InflowAndWall, Periodic, WallAndOutflow]),
+        ([1, 1, 333], [Periodic, WallAndOutflow, InflowAndWall]),
+        ([2, 1, 2], [WallAndOutflow, InflowAndWall, Periodic]),
+    ];
+    cases.into_iter().try_for_each(|(cells, kinds)| {
+        all_backends().try_for_each(|backend| assert_ghosts(backend, Grid::with_unit_spacing(&cells)?, kinds, None))
+    })
 }

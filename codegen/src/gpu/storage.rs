@@ -11,13 +11,13 @@ use sim_core::{Device, Error, Layout, Region, Result};
 
 /// Moves 32-bit words, so that one kernel serves both precisions and no value is ever interpreted.
 const PACK_KERNEL: &str = "
-KERNEL void pack(GLOBAL u32 *field, GLOBAL u32 *packed, i32 unpack, i64 count, i64 first,
+KERNEL void pack(GLOBAL u32 *field, GLOBAL u32 *packed, i32 unpack, i64 start, i64 count, i64 first,
                  i64 nx, i64 ny, i64 nz, i64 row, i64 plane, i64 component) {
   const i64 n = (i64)BLOCK_X * BLOCK_SIZE_X + THREAD_X;
   if (n >= count) return;
   const i64 rows = n / nx, planes = rows / ny;
   const i64 i = first + n % nx + rows % ny * row + planes % nz * plane + planes / nz * component;
-  if (unpack) field[i] = packed[n]; else packed[n] = field[i];
+  if (unpack) field[i] = packed[start + n]; else packed[start + n] = field[i];
 }
 ";
 const WORD_BYTES: usize = 4;
@@ -99,12 +99,20 @@ impl DeviceStorage {
         boxes.into_iter().map(place).collect()
     }
 
-    fn move_words(&self, components: &Range<usize>, region: Region, packed: &dyn Buffer, unpack: bool) -> Result<()> {
+    fn move_words(
+        &self,
+        components: &Range<usize>,
+        region: Region,
+        (packed, start): (&dyn Buffer, usize),
+        unpack: bool,
+    ) -> Result<()> {
+        assert!(start + self.bytes(components, &region) <= packed.bytes(), "packed values leave their buffer");
         let ([nx, ny, nz], [_, row, plane]) = (region.size(), self.layout.strides());
         let (words, count) =
             (self.layout.precision().bytes() / WORD_BYTES, self.bytes(components, &region) / WORD_BYTES);
         let first = self.layout.index(components.start, region.lower);
         let numbers = [
+            start / WORD_BYTES,
             count,
             first * words,
             nx * words,
@@ -126,7 +134,7 @@ impl Storage for DeviceStorage {
     fn read(&self, components: Range<usize>, region: Region, data: &mut [u8]) -> Result<()> {
         self.packer.with_staging(|staging| {
             self.pieces(components, region).into_iter().try_for_each(|(components, slab, bytes)| {
-                self.move_words(&components, slab, staging, false)?;
+                self.move_words(&components, slab, (staging, 0), false)?;
                 self.packer.device.download(staging, &mut data[bytes])
             })
         })
@@ -136,7 +144,7 @@ impl Storage for DeviceStorage {
         self.packer.with_staging(|staging| {
             self.pieces(components, region).into_iter().try_for_each(|(components, slab, bytes)| {
                 self.packer.device.upload(staging, &data[bytes])?;
-                self.move_words(&components, slab, staging, true)
+                self.move_words(&components, slab, (staging, 0), true)
             })
         })
     }
@@ -144,7 +152,15 @@ impl Storage for DeviceStorage {
     fn snapshot(&self, components: Range<usize>, region: Region) -> Result<Snapshot> {
         let device = self.packer.device.clone();
         let copy = device.allocate(self.bytes(&components, &region))?;
-        self.move_words(&components, region, &*copy, false)?;
+        self.move_words(&components, region, (&*copy, 0), false)?;
         Ok(Box::new(move |data| device.download(&*copy, data)))
+    }
+
+    fn pack(&self, components: Range<usize>, region: Region, buffer: &dyn Buffer, start: usize) -> Result<()> {
+        self.move_words(&components, region, (buffer, start), false)
+    }
+
+    fn unpack(&mut self, components: Range<usize>, region: Region, buffer: &dyn Buffer, start: usize) -> Result<()> {
+        self.move_words(&components, region, (buffer, start), true)
     }
 }

@@ -5,19 +5,25 @@
 use std::array::from_fn;
 
 use super::Simulation;
+use super::post::Trade;
 use super::queue::Queue;
 use crate::program::FillDefinition;
-use crate::{Fill, Kernel, Message, Offset, Program, Region, Result};
+use crate::{Field, Fill, Kernel, Offset, Program, Region, Result, along};
 
 /// Tags stay below 32,768 with this many fills in one exchange.
 const MOST_PENDING: usize = 1024;
-/// On a CPU the ends of a row cost three times as much apart from it. Shorter rows than this wait for their ghosts.
+/// On a CPU the ends of a row cost three times as much apart from it. Shorter rows than this wait for all ghosts.
 const LEAST_SLICED_ROW: usize = 1024;
+/// A border along x is made of whole vectors, or whole warps.
+const VECTOR_CELLS: usize = 16;
+const WARP_CELLS: usize = 32;
 
 /// A fill that has done its local part and still needs its messages.
 pub(super) struct PendingFill {
     fill: Fill,
     place: usize,
+    /// The storages that it reads on any rank, its own included.
+    inputs: Vec<usize>,
     /// The arguments of the fill's kernels and the parameters, as they were when it was asked for.
     storages: Vec<Vec<usize>>,
     params: Vec<f64>,
@@ -57,84 +63,119 @@ fn shell(mut outer: Region, inner: Region) -> Vec<Region> {
     boxes
 }
 
-/// The lines of a ghost kernel that lie beyond the part along an axis that is cut.
-fn beyond_cuts(program: &Program, kernel: Kernel) -> Vec<Region> {
+/// The lines of a ghost kernel that run through ghosts which other ranks send.
+fn beyond_cuts(program: &Program, fill: &FillDefinition, kernel: Kernel) -> Vec<Region> {
     let (lines, grid) = (program.region(kernel), program.grid());
-    let cut = (0..3).filter(|&axis| grid.parts()[axis] > 1 && lines.lower[axis] < 0);
-    shell(lines, cut.fold(lines, |own, axis| own.with_range(axis, 0..grid.part().size()[axis] as i64)))
+    let mut own = lines;
+    for axis in (0..3).filter(|&axis| lines.lower[axis] < 0) {
+        if grid.neighbour(along(axis, -1), fill.periodic).is_some() {
+            own.lower[axis] = 0;
+        }
+        if grid.neighbour(along(axis, 1), fill.periodic).is_some() {
+            own.upper[axis] = grid.part().size()[axis] as i64;
+        }
+    }
+    shell(lines, own)
 }
 
 impl Simulation {
+    /// Makes or ends a promise that all ranks keep: none writes to a field from the host. A field that no kernel has
+    /// changed is then not sent again. Without it no rank can know that, since each may write its own cells.
+    #[doc(hidden)]
+    pub fn forbid_writes(&mut self, is_forbidden: bool) {
+        self.unchanged = (is_forbidden && self.grid().parts() != [1; 3]).then(Vec::new);
+    }
+
     pub(super) fn fill(&mut self, fill: Fill) -> Result<()> {
         let program = self.program.clone();
         let definition = &program.fills[fill.0];
         let place = self.places[definition.field.index];
         let storages: Vec<_> = definition.kernels.iter().map(|&kernel| self.storages_of(kernel)).collect();
+        // Messages are packed when they leave, so this fill can take the place of the same one that still waits.
+        let earlier = self.pending.extract_if(.., |other| (other.fill, other.place) == (fill, place)).count();
+        let is_sent = earlier == 0 && self.unchanged.iter().flatten().any(|&known| known == (fill, place));
         // All ranks must exchange at the same call, so this may not depend on which sides this one has.
-        let inputs = definition.inputs.iter().map(|field| &self.places[field.index]);
-        if self.pending.len() == MOST_PENDING || self.awaits_messages(inputs.chain([&place])) {
+        let inputs: Vec<_> = definition.inputs.iter().map(|field| self.places[field.index]).chain([place]).collect();
+        if self.pending.len() == MOST_PENDING || self.pending.iter().any(|other| inputs.contains(&other.place)) {
             self.complete_fills()?;
         }
         for (&kernel, storages) in definition.kernels.iter().zip(&storages) {
             self.queue.push(kernel, program.region(kernel), storages.clone());
         }
-        if (0..3).any(|axis| self.grid().parts()[axis] > 1 && definition.width[axis] > 0) {
-            self.pending.push(PendingFill { fill, place, storages, params: self.queue.params().to_vec() });
+        if !is_sent && (0..3).any(|axis| self.grid().parts()[axis] > 1 && definition.width[axis] > 0) {
+            self.pending.push(PendingFill { fill, place, inputs, storages, params: self.queue.params().to_vec() });
+            if let Some(unchanged) = &mut self.unchanged {
+                unchanged.retain(|&(_, known)| known != place);
+                unchanged.push((fill, place));
+            }
         }
         Ok(())
     }
 
     pub(super) fn complete_fills(&mut self) -> Result<()> {
-        let mut pending = std::mem::take(&mut self.pending);
-        if pending.is_empty() { Ok(()) } else { self.exchange(&mut pending, |_| true, |_| Ok(())) }
+        if self.pending.is_empty() { Ok(()) } else { self.exchange(|_| ()) }
+    }
+
+    /// Completes the fills if a kernel reads what they wait for.
+    pub(super) fn complete_fills_for(&mut self, kernel: Kernel) -> Result<()> {
+        if self.depth_in_messages(kernel) == [0; 3] { Ok(()) } else { self.complete_fills() }
+    }
+
+    /// Takes note that the next fills of the fields that a kernel writes have something to send.
+    pub(super) fn note_changes(&mut self, kernel: Kernel) {
+        if let Some(mut unchanged) = self.unchanged.take() {
+            unchanged.retain(|&(_, place)| !self.written_by(kernel).any(|written| written == place));
+            self.unchanged = Some(unchanged);
+        }
     }
 
     pub(super) fn launch_during_exchange(&mut self, kernel: Kernel, storages: &[usize]) -> Result<()> {
-        let program = self.program.clone();
-        let (definition, whole) = (program.kernel(kernel), program.region(kernel));
-        let written =
-            definition.fields().zip(storages).filter(|(field, _)| definition.writes(*field)).map(|(_, place)| place);
-        let read_by_fills = |place: &usize| {
-            self.pending
-                .iter()
-                .any(|fill| fill.place == *place || fill.storages.iter().flatten().any(|read| read == place))
+        let (whole, depth, is_on_cpu) =
+            (self.program.region(kernel), self.depth_in_messages(kernel), self.post.is_on_cpu());
+        let spoils_fills =
+            self.written_by(kernel).any(|place| self.pending.iter().any(|fill| fill.inputs.contains(&place)));
+        let has_short_rows = self.grid().cells()[0] / self.grid().parts()[0] < LEAST_SLICED_ROW;
+        let inner = if spoils_fills || (is_on_cpu && depth[0] > 0 && has_short_rows) {
+            Region::of_size([0; 3])
+        } else {
+            self.clear_of_messages(whole, depth)
         };
-        let mut inner = self.clear_of_messages(kernel);
-        let (cells, parts) = (self.grid().cells(), self.grid().parts());
-        let keeps_rows_whole = self.is_on_cpu && parts[0] > 1 && cells[0] / parts[0] < LEAST_SLICED_ROW;
-        if written.into_iter().any(read_by_fills) {
-            inner = Region::of_size([0; 3]);
-        } else if keeps_rows_whole {
-            inner = inner.with_range(0, whole.lower[0]..whole.upper[0]);
+        let interior = |queue: &mut Queue| queue.push(kernel, inner, storages.to_vec());
+        // At each exchange the quicker ranks wait for the slower, which on CPUs costs more than the messages do.
+        if is_on_cpu && inner == whole {
+            interior(&mut self.queue);
+            return Ok(());
         }
-        let goes_first = |direction: Offset| keeps_rows_whole && direction[1..] == [0, 0];
-        let mut pending = std::mem::take(&mut self.pending);
-        if keeps_rows_whole {
-            self.exchange(&mut pending, goes_first, |_| Ok(()))?;
-        }
-        let meanwhile = |queue: &mut Queue| {
-            queue.push(kernel, inner, storages.to_vec());
-            queue.submit()
-        };
-        self.exchange(&mut pending, |direction| !goes_first(direction), meanwhile)?;
+        self.exchange(interior)?;
         for border in shell(whole, inner) {
             self.queue.push(kernel, border, storages.to_vec());
         }
         Ok(())
     }
 
-    fn awaits_messages<'a>(&self, mut places: impl Iterator<Item = &'a usize>) -> bool {
-        places.any(|&place| self.pending.iter().any(|fill| fill.place == place))
+    fn written_by(&self, kernel: Kernel) -> impl Iterator<Item = usize> {
+        self.program.kernel(kernel).stores.iter().map(|store| self.places[store.field.index])
     }
 
-    /// The cells of a kernel that read no ghost along an axis that is cut.
-    fn clear_of_messages(&self, kernel: Kernel) -> Region {
-        let (cells, width) = (self.grid().part().size(), self.program.kernel(kernel).footprint.reach().width());
-        let cut = (0..3).filter(|&axis| self.grid().parts()[axis] > 1 && self.program.halo()[axis] > 0);
-        cut.fold(self.program.region(kernel), |region, axis| {
-            // Tiled stages overlap at the edges of each box, which makes thin borders dear. Along x they are whole vectors.
-            let border = if width[axis] == 0 { 0 } else { width[axis].max((cells[axis] / 4).min(16)) };
-            let border = if axis == 0 { border.next_multiple_of(16) } else { border } as i64;
+    /// How many layers of the ghosts that are yet to come a kernel reads, along each axis.
+    fn depth_in_messages(&self, kernel: Kernel) -> [usize; 3] {
+        let kernel = self.program.kernel(kernel);
+        let is_awaited = |field: &Field| self.pending.iter().any(|fill| fill.place == self.places[field.index]);
+        let awaited = kernel.footprint.fields.iter().filter(|(field, _)| is_awaited(field));
+        from_fn(|axis| {
+            let depth = awaited.clone().map(|(_, reach)| reach.width()[axis] + kernel.margin[axis]).max();
+            depth.filter(|_| self.grid().parts()[axis] > 1).unwrap_or(0)
+        })
+    }
+
+    /// The cells of a kernel that read none of those layers.
+    fn clear_of_messages(&self, whole: Region, depth: [usize; 3]) -> Region {
+        let cells = self.grid().part().size();
+        (0..3).filter(|&axis| depth[axis] > 0).fold(whole, |region, axis| {
+            // Tiled stages overlap at the edges of each box, which makes thin borders dear.
+            let border = depth[axis].max((cells[axis] / 4).min(16));
+            let lanes = if self.post.is_on_cpu() { VECTOR_CELLS } else { WARP_CELLS };
+            let border = if axis == 0 { border.next_multiple_of(lanes) } else { border } as i64;
             region.with_range(axis, border..cells[axis] as i64 - border)
         })
     }
@@ -151,54 +192,35 @@ impl Simulation {
             .collect()
     }
 
-    /// Swaps the messages of those directions that are `chosen`.
-    fn exchange(
-        &mut self,
-        pending: &mut [PendingFill],
-        chosen: impl Fn(Offset) -> bool,
-        meanwhile: impl FnOnce(&mut Queue) -> Result<()>,
-    ) -> Result<()> {
+    /// Swaps the messages of all pending fills, behind the work that `meanwhile` queues.
+    fn exchange(&mut self, meanwhile: impl FnOnce(&mut Queue)) -> Result<()> {
         let (program, cells) = (self.program.clone(), self.grid().part().size());
-        let (mut outgoing, mut incoming, mut destinations) = (Vec::new(), Vec::new(), Vec::new());
-        let mut spares = std::mem::take(&mut self.spare_messages);
+        let (mut pending, mut trades) = (std::mem::take(&mut self.pending), Vec::new());
         for (position, fill) in pending.iter().enumerate() {
             let definition = &program.fills[fill.fill.0];
             let components = 0..definition.field.components();
-            for (number, rank) in
-                self.neighbours(definition).into_iter().filter(|&(number, _)| chosen(direction(number)))
-            {
+            for (number, rank) in self.neighbours(definition) {
                 let [sent, received] = from_fn(|ghosts| slab(cells, definition.width, direction(number), ghosts == 1));
-                let length = sent.len() * components.len() * program.precision().bytes();
-                let mut message = |number: usize| {
-                    let spare = spares.iter().position(|bytes| bytes.len() == length);
-                    let bytes = spare.map_or_else(|| vec![0; length], |place| spares.swap_remove(place));
-                    Message { rank, tag: (position * 27 + number) as u16, bytes }
-                };
-                let mut packed = message(number);
-                self.queue.storage(fill.place)?.read(components.clone(), sent, &mut packed.bytes)?;
-                outgoing.push(packed);
-                incoming.push(message(26 - number));
-                destinations.push((fill.place, components.clone(), received));
+                let tag = |number: usize| (position * 27 + number) as u16;
+                trades.push(Trade {
+                    rank,
+                    place: fill.place,
+                    components: components.clone(),
+                    bytes: sent.len() * components.len() * program.precision().bytes(),
+                    sent: (tag(number), sent),
+                    received: (tag(26 - number), received),
+                });
             }
         }
-
-        let (mut meanwhile, mut outcome) = (Some(meanwhile), Ok(()));
         let halo = self.halo.as_mut().expect("a split grid has a link");
-        halo.exchange(&outgoing, &mut incoming, &mut || {
-            outcome = meanwhile.take().map_or(Ok(()), |work| work(&mut self.queue))
-        })?;
-        outcome?;
+        self.post.deliver(&trades, &mut self.queue, &mut **halo, meanwhile)?;
 
-        for (message, (place, components, region)) in incoming.iter().zip(destinations) {
-            self.queue.storage(place)?.write(components, region, &message.bytes)?;
-        }
-        spares.extend(outgoing.into_iter().chain(incoming).map(|message| message.bytes));
-        self.spare_messages = spares;
         // Where a boundary meets a neighbour's ghosts, the boundary's rule needs what has only now arrived.
-        for fill in pending.iter_mut().filter(|fill| program.fills[fill.fill.0].corners) {
+        for fill in &mut pending {
+            let definition = &program.fills[fill.fill.0];
             self.queue.with_params(&mut fill.params, |queue| {
-                for (&kernel, storages) in program.fills[fill.fill.0].kernels.iter().zip(&fill.storages) {
-                    for region in beyond_cuts(&program, kernel) {
+                for (&kernel, storages) in definition.kernels.iter().zip(&fill.storages) {
+                    for region in beyond_cuts(&program, definition, kernel) {
                         queue.push(kernel, region, storages.clone());
                     }
                 }

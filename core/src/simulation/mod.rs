@@ -2,6 +2,7 @@
 
 mod exchange;
 mod fault;
+mod post;
 mod probe;
 mod queue;
 mod transfer;
@@ -14,8 +15,11 @@ pub use probe::Probe;
 
 use crate::backend::{Fold, Storage};
 use crate::program::ReductionDefinition;
-use crate::{Action, Backend, Error, Grid, Halo, Kernel, Layout, Param, Program, Reduction, Region, Result, Schedule};
+use crate::{
+    Action, Backend, Error, Fill, Grid, Halo, Kernel, Layout, Param, Program, Reduction, Region, Result, Schedule,
+};
 use exchange::PendingFill;
+use post::Post;
 use queue::Queue;
 
 /// A program, compiled for a backend, with the memory of its fields.
@@ -29,11 +33,11 @@ pub struct Simulation {
     /// The position of each field's storage, which swaps change.
     places: Vec<usize>,
     halo: Option<Box<dyn Halo>>,
-    is_on_cpu: bool,
+    post: Post,
     /// Fills whose messages wait for a kernel to hide behind.
     pending: Vec<PendingFill>,
-    /// The buffers of earlier messages, since fresh ones would have to be cleared.
-    spare_messages: Vec<Vec<u8>>,
+    /// While writes are forbidden, each storage that has not changed since a fill, with that fill.
+    unchanged: Option<Vec<(Fill, usize)>>,
     fault: Option<Fault>,
     probe: Option<probe::Hook>,
 }
@@ -61,9 +65,9 @@ impl Simulation {
             program.fields().map(|field| backend.allocate(layout, field.components())).collect::<Result<_>>()?;
         let places = (0..storages.len()).collect();
         let queue = Queue::new(program.clone(), executor, storages);
-        let (pending, spare_messages) = Default::default();
-        let is_on_cpu = backend.device().is_none();
-        Ok(Self { program, layout, queue, places, halo, is_on_cpu, pending, spare_messages, fault: None, probe: None })
+        let (pending, unchanged) = Default::default();
+        let post = Post::new(backend.device());
+        Ok(Self { program, layout, queue, places, halo, post, pending, unchanged, fault: None, probe: None })
     }
 
     /// The program.
@@ -114,7 +118,6 @@ impl Simulation {
 
     /// Computes a reduction over the grid's cells within a region. With no such cell a sum is 0 and an extreme NaN.
     pub fn reduce_over(&mut self, reduction: Reduction, region: Region) -> Result<Vec<f64>> {
-        self.complete_fills()?;
         let (program, part) = (self.program.clone(), self.grid().part());
         let (region, mut results) = (region.intersection(&part).relative_to(part.lower), Vec::new());
         for group in &program.reductions[reduction.0] {
@@ -140,6 +143,7 @@ impl Simulation {
 
     fn launch(&mut self, kernel: Kernel) -> Result<()> {
         self.run_probe(kernel)?;
+        self.note_changes(kernel);
         if !self.program.kernel(kernel).checks.is_empty() {
             if self.queue.is_watching_too_many() {
                 self.collect_fault()?;
@@ -159,6 +163,7 @@ impl Simulation {
     }
 
     fn fold(&mut self, kernel: Kernel, fold: Fold, region: Region) -> Result<Vec<u64>> {
+        self.complete_fills_for(kernel)?;
         let mut words = self.queue.reduce(kernel, region, self.storages_of(kernel))?;
         self.combine(fold, &mut words)?;
         Ok(words)
