@@ -1,4 +1,4 @@
-use super::{Frame, Measured, assert_as_with_short_steps, assert_same_in, for_any};
+use super::{Measured, assert_as_with_short_steps, assert_same_in, for_any};
 use crate::support::assert_near;
 
 /// A gas whose numbers are far from 1, with a jump at every face.
