@@ -3,7 +3,7 @@
 use crate::error::Relation;
 use crate::schema::{Key, Rivals, Table, Variant, find_variant, names};
 use crate::value::Data;
-use crate::{Config, Error, Mistakes, Read, Result, Schema, Value, listed};
+use crate::{Config, Error, Mistakes, Read, Result, Schema, Value};
 
 /// Declares a table as a struct. Each field is a key, and its doc comment is the key's description.
 ///
@@ -248,7 +248,8 @@ fn check_rivals(table: &Table, rivals: &Rivals, value: &Value) -> Result<()> {
     let given: Vec<_> = rivals.groups.iter().filter_map(|group| table.members(group, value).first().copied()).collect();
     match given[..] {
         [] if rivals.required => {
-            let groups: Vec<String> = rivals.groups.iter().map(|group| listed(group, "and")).collect();
+            // A group's other keys go with its first, but need not all be given.
+            let groups: Vec<String> = rivals.groups.iter().map(|group| format!("`{}`", group[0])).collect();
             let owner =
                 if value.place.key().is_empty() { "the config".into() } else { format!("`{}`", value.place.key()) };
             let first_key = value.place.child(rivals.groups[0][0]).key().to_owned();

@@ -22,8 +22,8 @@ impl Rotation {
     /// The one that clears the entry below `matrix[first][column]`, unless that is zero.
     fn clearing(matrix: &Matrix, first: usize, column: usize) -> Option<Self> {
         let (kept, cleared) = (matrix[first][column], matrix[first + 1][column]);
-        let length = kept.norm().hypot(cleared.norm());
-        (cleared != Complex64::ZERO).then(|| Self { first, cosine: kept / length, sine: cleared / length })
+        let length = (kept.norm_sqr() + cleared.norm_sqr()).sqrt();
+        (cleared.norm_sqr() > 0.0).then(|| Self { first, cosine: kept / length, sine: cleared / length })
     }
 
     fn mix_rows(self, matrix: &mut Matrix) {
@@ -56,18 +56,26 @@ pub(super) fn eigenvalues(mut matrix: Matrix) -> Vec<Complex64> {
     while let Some(last) = matrix.len().checked_sub(1) {
         for sweep in 0..if last > 0 { MOST_SWEEPS } else { 0 } {
             let [a, b, c, d] = [(1, 1), (1, 0), (0, 1), (0, 0)].map(|(up, left)| matrix[last - up][last - left]);
-            if c.norm() <= NEGLIGIBLE * (a.norm() + d.norm()) {
+            if c.l1_norm() <= NEGLIGIBLE * (a.l1_norm() + d.l1_norm()) {
                 break;
             }
             // The corner's eigenvalue that is nearer to its last entry. Now and then another shift breaks a cycle.
-            let (half, root) = ((a - d) * 0.5, (((a - d) * 0.5).powi(2) + b * c).sqrt());
-            let nearer = if (half + root).norm() < (half - root).norm() { half + root } else { half - root };
-            shifted_sweep(&mut matrix, d + if sweep % 10 == 9 { c.norm() * Complex64::new(0.6, 0.7) } else { nearer });
+            let (half, root) = ((a - d) * 0.5, square_root(((a - d) * 0.5).powi(2) + b * c));
+            let nearer = if (half + root).norm_sqr() < (half - root).norm_sqr() { half + root } else { half - root };
+            shifted_sweep(
+                &mut matrix,
+                d + if sweep % 10 == 9 { c.l1_norm() * Complex64::new(0.6, 0.7) } else { nearer },
+            );
         }
         found.extend(matrix.pop().map(|row| row[last]));
         matrix.iter_mut().for_each(|row| row.truncate(last));
     }
     found
+}
+
+/// The library's own calls `hypot`, whose newest version the C libraries of many clusters lack.
+fn square_root(value: Complex64) -> Complex64 {
+    Complex64::from_polar(value.norm_sqr().sqrt().sqrt(), 0.5 * value.arg())
 }
 
 fn shifted_sweep(matrix: &mut Matrix, shift: Complex64) {
@@ -109,7 +117,7 @@ mod tests {
             let found =
                 eigenvalues((0..size).map(|row| (0..size).map(|column| entry(row, column).into()).collect()).collect());
             for root in (0..size).map(|k| Complex64::cis(std::f64::consts::TAU * k as f64 / size as f64)) {
-                assert!(found.iter().any(|value| (value - root).norm() < 1e-9), "{root} is not among {found:?}");
+                assert!(found.iter().any(|value| (value - root).l1_norm() < 1e-9), "{root} is not among {found:?}");
             }
         }
     }

@@ -74,7 +74,7 @@ impl Method {
                 // These methods have as many stages as their order, so the factor is the exponential's series.
                 (1..=rows.len()).rev().fold(one, |sum, power| one + sum * z / power as f64)
             };
-            factor.norm()
+            factor.norm_sqr().sqrt()
         }
     }
 }
