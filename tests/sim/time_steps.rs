@@ -97,6 +97,8 @@ fn equations_are_not_stepped_past_what_happens_in_them() -> Result {
         // Hairer, Nørsett and Wanner, Solving Ordinary Differential Equations I, section II.4.
         (&brusselator, 0.498_637, 0.01),
         (&switch, 3.0, 0.03),
+        (&["equations={u='v', v=1}", "initial={u=0, v=0}", "time.method=forward_euler"], 12.5, 0.13),
+        (&["equations.u=1 - u + 1e-9*normal()"], 1.0 - 0.5 * (-5_f64).exp(), 1e-6),
     ] {
         assert_near(
             &format!("the mean with {settings:?}"),

@@ -30,6 +30,9 @@ use sample::Sample;
 use stability::{Forecast, Stability};
 use stiffness::Stiffness;
 
+/// If stability allows fewer steps than the first number and nothing checks their error, a run takes the second.
+const BLIND_STEPS: [f64; 2] = [10.0, 100.0];
+
 pub(crate) struct Equations {
     program: Arc<Program>,
     state: State,
@@ -37,11 +40,14 @@ pub(crate) struct Equations {
     domain: Option<Domain>,
     /// Sets the first state, unless a file gives it.
     initial: Option<Kernel>,
+    check: Kernel,
     integrator: Integrator,
     stage: Kernel,
     is_step_fixed: bool,
     stability: Stability,
     accuracy: Option<Accuracy>,
+    /// The end of a run whose steps are bounded by nothing but stability.
+    blind_end: Option<f64>,
     forecast: Forecast,
     ambiguities: Vec<String>,
     diagnostics: Diagnostics,
@@ -99,10 +105,13 @@ impl Physics for Equations {
             let values = domain.as_ref().map_or(Vector::of(&values), |domain| domain.confined(&state, &values));
             state.require_finite(state.store(program.kernel("initial").auxiliary(), &values), &values, "initial.").add()
         });
+        let accuracy = accuracy.flatten();
         Ok(Self {
+            check: state.require_finite(program.kernel("check").auxiliary(), &state.values(), "").add(),
+            blind_end: setup.end.filter(|&end| end > 0.0 && accuracy.is_none() && setup.max_dt.is_none()),
             diagnostics: Diagnostics::new(setup, &mut program, expressions, None, &[])?,
             program: setup.finish(config, program)?,
-            accuracy: accuracy.flatten(),
+            accuracy,
             state,
             fills,
             domain,
@@ -156,6 +165,7 @@ impl Model for Equations {
 
     fn begin(&mut self, simulation: &mut Simulation) -> Result<()> {
         self.domain.iter().try_for_each(|domain| domain.begin(simulation))?;
+        simulation.run(&[Action::Launch(self.check)])?;
         simulation.run(&self.fills)
     }
 
@@ -173,7 +183,8 @@ impl Model for Equations {
 
     fn cfl_step(&mut self, simulation: &mut Simulation, cfl: f64) -> Result<Option<f64>> {
         self.stability.measure(simulation, &self.fills)?;
-        Ok(Some(self.stability.cfl_step(cfl)))
+        let (step, [few, enough]) = (self.stability.cfl_step(cfl), BLIND_STEPS);
+        Ok(Some(self.blind_end.filter(|end| step > end / few).map_or(step, |end| end / enough)))
     }
 
     fn step(&mut self, simulation: &mut Simulation, dt: f64, _may_shorten: bool) -> Result<f64> {

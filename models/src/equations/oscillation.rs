@@ -50,8 +50,12 @@ impl Factor {
 /// The coefficient of each field under each sorted list of axes and factors.
 type Symbol = BTreeMap<(usize, Vec<(usize, Factor)>), Expr>;
 
-/// The eigenvalues that are not real: for each size, the one nearest to the imaginary axis, mirrored to its upper left.
-pub(super) struct Oscillations(Vec<Complex64>);
+pub(super) struct Oscillations {
+    /// The eigenvalues that are not real: for each size, the one nearest to the imaginary axis, mirrored to its upper left.
+    eigenvalues: Vec<Complex64>,
+    /// Whether a velocity is zero at the start, but need not stay so.
+    pub may_set_in: bool,
+}
 
 impl Oscillations {
     /// `None` if they depend on a file, or the derivatives exceed the limits of the language.
@@ -64,6 +68,12 @@ impl Oscillations {
         let coefficients = symbols.iter().flat_map(Symbol::values).map(|&value| is_inside.select(value, 0.0));
         let (mut cells, mut seen) = (sample.values(&coefficients.collect::<Vec<_>>())?, HashSet::new());
         cells.retain(|cell| cell.iter().all(|value| value.is_finite()) && seen.insert(format!("{cell:.2?}")));
+
+        let moves = |factor: Factor| matches!(factor, Factor::Difference | Factor::UpwindShift);
+        let may_set_in = entries.iter().enumerate().any(|(index, &(row, key))| {
+            let is_transport = row == key.0 && key.1.iter().filter(|&&(_, factor)| moves(factor)).count() == 1;
+            is_transport && symbols[row][key].as_constant().is_none() && cells.iter().all(|cell| cell[index] == 0.0)
+        });
 
         let (size, waves) = (rates.len(), waves(&sample.grid));
         cells.truncate((BUDGET / (waves.len() * (20 * size.pow(3) + entries.len()))).clamp(1, 256));
@@ -79,20 +89,20 @@ impl Oscillations {
                     matrix[row][column] += stencil * coefficient;
                 }
                 let values = eigenvalues(matrix);
-                let noise = NOISE * values.iter().map(|value| value.norm()).fold(0.0, f64::max);
+                let noise = NOISE * values.iter().map(|value| value.l1_norm()).fold(0.0, f64::max);
                 for value in values.into_iter().filter(|value| value.im.abs() > noise) {
                     let value = Complex64::new(-value.re.abs(), value.im.abs());
-                    let kept = nearest.entry((4.0 * value.norm().log2()) as i32).or_insert(value);
+                    let kept = nearest.entry((2.0 * value.norm_sqr().log2()) as i32).or_insert(value);
                     *kept = if value.arg() < kept.arg() { value } else { *kept };
                 }
             }
         }
-        Some(Self(nearest.into_values().collect()))
+        Some(Self { eigenvalues: nearest.into_values().collect(), may_set_in })
     }
 
     /// Whether some mode turns faster than it decays.
     pub fn are_lasting(&self) -> bool {
-        self.0.iter().any(|value| value.im > -value.re)
+        self.eigenvalues.iter().any(|value| value.im > -value.re)
     }
 
     /// The longest step up to `longest` below which none of them grows. `stages` gives those of a step.
@@ -100,7 +110,7 @@ impl Oscillations {
         const PER_OCTAVE: i32 = 8;
         let is_stable = |&dt: &f64| {
             let factor = method.amplification(stages(dt));
-            self.0.iter().all(|value| factor(value * dt) <= 1.0 + 1e-12)
+            self.eigenvalues.iter().all(|value| factor(value * dt) <= 1.0 + 1e-12)
         };
         let steps = (-50 * PER_OCTAVE..=0).map(|power| longest * (f64::from(power) / f64::from(PER_OCTAVE)).exp2());
         steps.take_while(is_stable).last().unwrap_or(0.0)

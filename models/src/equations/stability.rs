@@ -113,6 +113,10 @@ impl Stability {
         let stable =
             oscillations.stable_step(self.method, longest, |dt| self.stages_at(radius, dt).unwrap_or(MAX_STAGES));
         let is_unsuited = stable < longest && oscillations.are_lasting();
+        if oscillations.may_set_in && !is_unsuited && setup.dt.is_none_or(|dt| dt <= stable) {
+            let remark = format!("the equations will oscillate once their flow sets in, which suits {FOR_WAVES}");
+            return Forecast { remark: Some(remark), ..Forecast::default() };
+        }
 
         // A tolerance holds the growth down, and the driver warns of a fixed step above the stable one.
         let step = setup.dt.filter(|_| is_unsuited).or(setup.cfl.map(|cfl| cfl.min(1.0) * longest));

@@ -130,6 +130,8 @@ impl Lowering<'_> {
                          {{ kind = \"gradient\", value = 0 }}"
                     ));
                 }
+                // A traction is meant to replace the whole flux.
+                let closed = self.conditions().fields[field].mask(rim, |wall| wall.closed & !wall.has_inflow);
                 let foreign = self.addends(flux).into_iter().filter(|&part| !self.holds(part, field));
                 for part in foreign.flat_map(|part| self.carriers(part)) {
                     let Node::Field(other) = self.graph.node(part) else { continue };

@@ -109,7 +109,7 @@ impl Scheme {
     /// The half rises of the depth, the surface and the velocity.
     fn rises(&self, values: &Vector, axis: usize) -> Vector {
         let (depth, bed) = (values[0], self.bed.get(0));
-        let mut rises = values.map(|value| half_rise(value, axis, self.theta));
+        let rises = values.map(|value| half_rise(value, axis, self.theta));
         let ([depth_before, depth_after], [bed_before, bed_after]) = (around(depth, axis), around(bed, axis));
         let least_depth = depth_before.min(depth_after).min(depth);
 
@@ -122,9 +122,10 @@ impl Scheme {
         let (least, most) = (rises[0] + bed_rise.min(0.0) - slack, rises[0] + bed_rise.max(0.0) + slack);
         let surface = surface.max(least.min(0.0)).min(most.max(0.0));
 
-        rises[1] = when(!(bed_before.equals(bed) & bed_after.equals(bed)), &[surface], &rises[1..2])[0];
-        rises[2..].iter_mut().for_each(|velocity| *velocity = is_rough.select(0.0, *velocity));
-        rises
+        let velocity = rises[2..].iter().map(|&velocity| is_rough.select(0.0, velocity));
+        let limited: Vector = [surface].into_iter().chain(velocity).collect();
+        let is_level = bed_before.equals(bed) & bed_after.equals(bed);
+        [rises[0]].into_iter().chain(when(!is_level, &limited, &rises[1..])).collect()
     }
 
     /// The flux of each variable as the cell below a face feels it, and then that of the normal discharge as the cell

@@ -30,6 +30,17 @@ fn a_method_for_decay_is_not_called_stable_and_another_is_named() {
 }
 
 #[test]
+fn a_flow_that_starts_from_rest_is_not_called_stable() {
+    for rate in
+        ["u = 'laplace(u) / 1e4 - advect(v - 0.5, u)', v = 1", "u = 'laplace(u) / 1e4 - sin(t) * d_dx(u)', v = 0"]
+    {
+        let settings = settings(rate, "method = 'stabilized', dt = 0.05");
+        let said = checked(&unit_box(&[64], PERIODIC), &settings.each_ref().map(String::as_str));
+        assert!(said.stdout.contains("rk3") && !said.stdout.contains("stable up to"), "{rate}: {said:#?}");
+    }
+}
+
+#[test]
 fn what_is_called_stable_is_stable() -> Result {
     for (rates, method) in [
         (WAVE, "rk4"),

@@ -143,6 +143,23 @@ fn convection_and_radiation_converge_and_count_in_the_stiffness() -> Result {
 }
 
 #[test]
+fn a_beam_with_free_surfaces_relaxes_to_pure_bending() -> Result {
+    let settings = [
+        "grid = { cells = [32, 8], lower = [0, -0.5], upper = [4, 0.5] }",
+        "boundary.x = ['no_flux', { kind = 'flux', value = 0 }]",
+        "boundary.fields.u.x = [{ kind = 'value', value = 0 }, { kind = 'flux', value = 'y' }]",
+        "define = { shear = 'd_dy(u) + d_dx(v)', exact = 'x * y / (3.5 - 1.5^2 / 3.5)' }",
+        "equations.u = div([3.5 * d_dx(u) + 1.5 * d_dy(v), shear])",
+        "equations.v = div([shear, 1.5 * d_dx(u) + 3.5 * d_dy(v)])",
+        "initial = { u = 0, v = 0 }",
+        "time = { method = 'stabilized', dt = 20, end = 1200 }",
+    ];
+    let config = unit_box(&[1, 1], "{ kind = 'flux', value = 0 }");
+    assert_near("the curvature", at_end(&config, &settings, "integral(u * exact) / integral(exact^2)")?, 0.952, 1e-3);
+    Ok(())
+}
+
+#[test]
 fn harmonic_means_put_layers_in_series() -> Result {
     let sides = "boundary.x = [{ kind = 'value', value = 0 }, { kind = 'value', value = 101 }]";
     for layers in [
