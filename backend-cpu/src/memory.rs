@@ -93,11 +93,11 @@ impl HostStorage {
         Ok(Box::new(Self { layout, bytes: AlignedBytes::zeroed(layout.bytes(components))? }))
     }
 
-    /// The first byte of one of the planes that make up some components in a region.
-    fn plane_start(&self, components: &Range<usize>, region: &Region, plane: usize) -> usize {
-        let [nx, ny, nz] = region.size();
-        let first = self.layout.index(components.start + plane / nz, region.cell(plane % nz * nx * ny));
-        first * self.layout.precision().bytes()
+    /// Gives the first byte of each of the planes that make up some components in a region.
+    fn plane_starts(&self, components: &Range<usize>, region: &Region) -> impl Fn(usize) -> usize + use<> {
+        let (first, size) = (self.layout.index(components.start, region.lower), self.layout.precision().bytes());
+        let (planes, strides) = (region.size()[2], [self.layout.strides()[2], self.layout.component_stride()]);
+        move |plane| (first + plane % planes * strides[0] + plane / planes * strides[1]) * size
     }
 
     /// The rows of each plane of a region, and the bytes from one to the next in the field.
@@ -110,9 +110,9 @@ impl HostStorage {
 impl Storage for HostStorage {
     fn read(&self, components: Range<usize>, region: Region, data: &mut [u8]) -> Result<()> {
         let ((rows, pitch), field) = (self.rows(&region), self.bytes.as_slice());
-        let plane_bytes = rows.bytes * rows.count;
+        let (plane_bytes, start) = (rows.bytes * rows.count, self.plane_starts(&components, &region));
         let copy = |(plane, packed): (usize, &mut [u8])| {
-            rows.copy(packed, rows.bytes, &field[self.plane_start(&components, &region, plane)..], pitch);
+            rows.copy(packed, rows.bytes, &field[start(plane)..], pitch);
         };
         if data.len() < PARALLEL_BYTES {
             data.chunks_mut(plane_bytes).enumerate().for_each(copy);
@@ -123,10 +123,9 @@ impl Storage for HostStorage {
     }
 
     fn write(&mut self, components: Range<usize>, region: Region, data: &[u8]) -> Result<()> {
-        let (rows, pitch) = self.rows(&region);
+        let ((rows, pitch), start) = (self.rows(&region), self.plane_starts(&components, &region));
         for (plane, packed) in data.chunks(rows.bytes * rows.count).enumerate() {
-            let start = self.plane_start(&components, &region, plane);
-            rows.copy(&mut self.bytes.as_mut_slice()[start..], pitch, packed, rows.bytes);
+            rows.copy(&mut self.bytes.as_mut_slice()[start(plane)..], pitch, packed, rows.bytes);
         }
         Ok(())
     }

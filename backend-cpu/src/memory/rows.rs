@@ -1,7 +1,10 @@
 //! Copies of rows that lie a fixed distance apart.
 //!
 //! A halo across x has rows of a few values, each in a cache line of its own. Its time is that of waiting for those
-//! lines, so the loop must be short enough for the processor to have many of them on their way.
+//! lines, so the loop is short and asks for them ahead, which keeps many of them on their way.
+
+/// The next plane's rows follow at the same distance, so looking ahead works across planes too.
+const ROWS_AHEAD: usize = 32;
 
 /// The rows of one plane of a box.
 #[derive(Clone, Copy)]
@@ -42,9 +45,20 @@ unsafe fn short_rows<const BYTES: usize>(
     from_pitch: usize,
     count: usize,
 ) {
+    let ahead = ROWS_AHEAD * to_pitch.max(from_pitch);
     for _ in 0..count {
+        prefetch(if to_pitch > from_pitch { to.cast_const() } else { from }.wrapping_add(ahead));
         // SAFETY: this is one of those rows, and an array of bytes needs no alignment.
         unsafe { *to.cast::<[u8; BYTES]>() = *from.cast() };
         (to, from) = (to.wrapping_add(to_pitch), from.wrapping_add(from_pitch));
+    }
+}
+
+#[inline(always)]
+fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has this hint, and it ignores an address that is not valid.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
     }
 }
