@@ -18,7 +18,7 @@ from bench.common.timing import Figure, best_of, duration
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 # Cuts along x and y only: in directional solidification every column then has the same share of the front.
-CUTS = {f"{x}x{y}": (x, y) for x, y in [(1, 2), (2, 1), (2, 2), (2, 4), (4, 4), (4, 8), (8, 8)]}
+CUTS = {f"{x}x{y}": (x, y) for x, y in [(1, 2), (2, 1), (2, 2), (2, 4), (4, 4), (1, 16), (4, 8), (8, 8)]}
 
 
 class Bench:

@@ -80,6 +80,7 @@ BENCHMARKS = {
     "scaling-cpu": Benchmark("scaling.grids", ("--backend=cpu",)),
     "scaling-gpu": Benchmark("scaling.grids", ("--backend=cuda",), needs=(backend("cuda"),)),
     "mpi": Benchmark("mpi.scaling", needs=(program("mpirun"), mpi)),
+    "mpi-gpu": Benchmark("mpi.loopback", needs=(backend("cuda"), program("mpirun"), program("mpicc"), mpi)),
 }
 
 
