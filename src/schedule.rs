@@ -34,6 +34,8 @@ section! {
         pub march: Option<NonZero<usize>>,
         /// The most registers that a thread of an NVIDIA GPU may use.
         pub registers: Option<NonZero<usize>>,
+        /// Whether cells at rest, such as a pure phase or dry land, are spared. They are unless the grid is small.
+        pub quiet_cells: Option<bool>,
     }
 }
 
@@ -54,6 +56,7 @@ impl Choices {
             .find(|placement| self.placement.is_some_and(|chosen| chosen.name() == placement.name()));
         (choices.ordering, choices.march, choices.registers) =
             (self.ordering, self.march.map(NonZero::get), self.registers.map(NonZero::get));
+        choices.quiet_cells = self.quiet_cells;
         if let Some(block) = &self.block {
             if !(1..=3).contains(&block.len()) {
                 return Err(block.error(format!("a block has one to three sizes, not {}", block.len())));

@@ -159,6 +159,16 @@ pub trait Executor: Send {
     /// Waits for the queued work, and takes the complement of the first failed check's key, or zero.
     fn take_fault(&mut self) -> Result<u64>;
 
+    /// Whether a kernel follows the verdicts of the last survey. Only an executor that says so is given surveys.
+    fn spares_quiet_cells(&self, _kernel: Kernel) -> bool {
+        false
+    }
+
+    /// Those verdicts, one for each box, if it makes any.
+    fn verdicts(&mut self) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
     /// Compiles one kernel again, with other choices.
     fn reschedule(&mut self, _kernel: Kernel, _choices: KernelSchedule, _math: Math) -> Result<()> {
         Ok(())
@@ -175,7 +185,7 @@ pub trait Executor: Send {
     /// Describes the passes that a kernel runs as: one, and one more for each level of stored stages.
     fn passes(&self, kernel: Kernel) -> Vec<PassReport>;
 
-    /// Runs a batch of one kernel `repeats` times, and returns the mean seconds of each pass.
+    /// Runs a batch of one kernel `repeats` times on every cell, quiet or not, and returns the mean seconds of each pass.
     fn time(&mut self, batch: &Batch, storages: &[&dyn Storage], repeats: usize) -> Result<Vec<f64>>;
 }
 

@@ -51,6 +51,8 @@ pub struct KernelSchedule {
     pub march: Option<usize>,
     /// The most registers that a GPU thread may use.
     pub registers: Option<usize>,
+    /// Whether it spares the cells that are at rest. By default it does, but for grids too small for that to pay.
+    pub quiet_cells: Option<bool>,
 }
 
 impl KernelSchedule {
@@ -62,6 +64,7 @@ impl KernelSchedule {
             block: self.block.or(fallback.block),
             march: self.march.or(fallback.march),
             registers: self.registers.or(fallback.registers),
+            quiet_cells: self.quiet_cells.or(fallback.quiet_cells),
         }
     }
 }

@@ -67,7 +67,7 @@ pub(crate) fn with_winners(forced: &Schedule, backend: &dyn Backend, program: &P
     for (_, kernel) in program.kernels().filter(|(_, kernel)| kernel.role == Role::Step) {
         if let Some(winner) = entry(&host, program, kernel, forced).read().and_then(|content| decode(&content)) {
             tracing::debug!("as tuned earlier: {} = {}", kernel.name, schedule::in_toml(&winner));
-            schedule.kernels.insert(kernel.name.clone(), winner);
+            schedule.kernels.insert(kernel.name.clone(), winner.or(forced.kernel(&kernel.name)));
         }
     }
     schedule

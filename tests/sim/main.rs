@@ -17,6 +17,7 @@ mod mpi;
 mod phasefield;
 mod plotting;
 mod properties;
+mod quiet_cells;
 mod readers;
 mod resuming;
 mod running;

@@ -8,9 +8,11 @@ use rayon::prelude::*;
 use sim_codegen::choices_for;
 use sim_codegen::cpu::{Generated, unit};
 use sim_core::backend::{Batch, Executor, Fold, PassReport, Storage};
+use sim_core::program::{BUSY, Role};
 use sim_core::{Kernel, KernelSchedule, Layout, Math, Program, Region, Result, Schedule};
 
 use super::library::{Compiler, TileFunction};
+use super::quiet::Boxes;
 use super::team::run_phases;
 use super::tiling::Tiling;
 use crate::memory::{AlignedBytes, Origin, ROW_ALIGNMENT, Shared};
@@ -20,6 +22,7 @@ const LARGE_TEXT: usize = 20_000;
 
 struct Compiled {
     generated: Generated,
+    /// One for each of [`Generated::all_functions`].
     functions: Vec<TileFunction>,
 }
 
@@ -32,12 +35,35 @@ struct Worker {
 }
 
 /// One pass of one launch.
-struct Phase<'a> {
+struct Sweep<'a> {
     function: &'a TileFunction,
+    /// If it spares quiet boxes, what runs in those of each state.
+    at_rest: Option<(&'a Boxes, &'a [TileFunction])>,
     tiling: Tiling,
     cells: Region,
     arrays: Vec<Origin>,
     row: &'a [u64],
+}
+
+impl Sweep<'_> {
+    fn run(&self, worker: &mut Worker, task: usize) {
+        let mut call = |function: &TileFunction, tile: Region| {
+            let corners = [tile.lower, tile.upper, self.cells.lower, self.cells.upper];
+            function.call(&self.arrays, self.row, &corners, &mut worker.buffers, &mut worker.results);
+        };
+        let Some((boxes, copies)) = self.at_rest else { return call(self.function, self.tiling.tile(task)) };
+        boxes.cut(self.tiling.tile(task), |part, verdict| match verdict {
+            BUSY => call(self.function, part),
+            _ => copies.get(usize::from(verdict) - 1).into_iter().for_each(|copy| call(copy, part)),
+        });
+    }
+}
+
+/// What all threads finish before they go on.
+enum Phase<'a> {
+    Sweep(Sweep<'a>),
+    Look { boxes: &'a Boxes, fields: Vec<Shared>, everywhere: bool },
+    Judge(&'a Boxes),
 }
 
 pub(super) struct Engine {
@@ -45,6 +71,7 @@ pub(super) struct Engine {
     program: Arc<Program>,
     layout: Layout,
     kernels: Vec<Compiled>,
+    boxes: Option<Boxes>,
     scratch: AlignedBytes,
     workers: Vec<Worker>,
 }
@@ -52,7 +79,8 @@ pub(super) struct Engine {
 impl Engine {
     pub fn new(compiler: Compiler, program: Arc<Program>, schedule: &Schedule) -> Result<Self> {
         let (layout, scratch) = (program.layout(ROW_ALIGNMENT), AlignedBytes::zeroed(0)?);
-        let mut engine = Self { compiler, program, layout, kernels: Vec::new(), scratch, workers: Vec::new() };
+        let boxes = program.rest().map(Boxes::new);
+        let mut engine = Self { compiler, program, layout, kernels: Vec::new(), boxes, scratch, workers: Vec::new() };
         let requests: Vec<_> =
             engine.program.kernels().map(|(kernel, definition)| (kernel, choices_for(definition, schedule))).collect();
         engine.kernels = engine.compile(&requests)?;
@@ -68,7 +96,7 @@ impl Engine {
         let generated: Vec<_> = requests.par_iter().map(generate).collect::<Result<_>>()?;
 
         let mut units = BTreeMap::<_, Vec<&str>>::new();
-        for function in generated.iter().flat_map(|generated| &generated.functions) {
+        for function in generated.iter().flat_map(Generated::all_functions) {
             let texts = units
                 .entry((function.lanes, (function.text.len() > LARGE_TEXT).then_some(&function.text)))
                 .or_default();
@@ -85,8 +113,7 @@ impl Engine {
         let loaded: BTreeMap<_, _> = loaded.into_iter().flatten().collect();
         let pair_up = |generated: Generated| {
             let functions = generated
-                .functions
-                .iter()
+                .all_functions()
                 .map(|function| loaded[&(function.lanes, function.text.clone())].clone())
                 .collect();
             Compiled { generated, functions }
@@ -113,37 +140,44 @@ impl Engine {
         Ok(())
     }
 
-    /// Runs those passes of each launch that `passes` lists by number, or all of them.
+    /// Runs those passes of each launch that `passes` lists by number, on every cell, or else all of them where needed.
     fn run(&mut self, batch: &Batch, storages: &[&dyn Storage], passes: Option<&[usize]>) -> Result<()> {
-        let origins: Vec<_> =
-            Shared::all(storages, &self.layout)?.into_iter().map(|storage| storage.origin(&self.layout)).collect();
+        let storages = Shared::all(storages, &self.layout)?;
+        let origins: Vec<_> = storages.iter().map(|storage| storage.origin(&self.layout)).collect();
         let scratch = (self.scratch.len() > 0).then(|| Origin::of(&self.scratch, &self.layout));
         let mut phases = Vec::new();
         for launch in &batch.launches {
+            let definition = self.program.kernel(launch.kernel);
+            if let (Role::Survey { everywhere }, Some(boxes)) = (definition.role, &self.boxes) {
+                let fields = launch.storages.iter().map(|&place| storages[place]).collect();
+                phases.extend([Phase::Look { boxes, fields, everywhere }, Phase::Judge(boxes)]);
+                continue;
+            }
             let Compiled { generated, functions } = &self.kernels[launch.kernel.index()];
-            for pass in passes.map_or_else(|| (0..functions.len()).collect(), <[usize]>::to_vec) {
-                let function = &generated.functions[pass];
-                let tables = self.program.kernel(launch.kernel).footprint.tables.iter().copied().map(Origin::of_table);
-                phases.push(Phase {
+            let count = generated.functions.len();
+            for pass in passes.map_or_else(|| (0..count).collect(), <[usize]>::to_vec) {
+                let (function, tables) = (&generated.functions[pass], definition.footprint.tables.iter().copied());
+                let fields = launch.storages.iter().map(|&place| origins[place]);
+                let spares = generated.at_rest.is_some() && passes.is_none() && pass + 1 == count;
+                phases.push(Phase::Sweep(Sweep {
                     function: &functions[pass],
+                    at_rest: self.boxes.as_ref().filter(|_| spares).map(|boxes| (boxes, &functions[count..])),
                     tiling: Tiling::new(function.reach.around(launch.region), function, self.workers.len()),
                     cells: launch.region,
-                    arrays: tables.chain(launch.storages.iter().map(|&place| origins[place])).chain(scratch).collect(),
+                    arrays: tables.map(Origin::of_table).chain(fields).chain(scratch).collect(),
                     row: &batch.words[launch.row..],
-                });
+                }));
             }
         }
-        let tasks: Vec<_> = phases.iter().map(|phase| phase.tiling.len()).collect();
-        run_phases(&mut self.workers, &tasks, |worker, phase, task| {
-            let Phase { function, tiling, cells, arrays, row } = &phases[phase];
-            let tile = tiling.tile(task);
-            function.call(
-                arrays,
-                row,
-                &[tile.lower, tile.upper, cells.lower, cells.upper],
-                &mut worker.buffers,
-                &mut worker.results,
-            );
+        let tasks = phases.iter().map(|phase| match phase {
+            Phase::Sweep(sweep) => sweep.tiling.len(),
+            Phase::Look { boxes, .. } | Phase::Judge(boxes) => boxes.tasks(),
+        });
+        let layout = &self.layout;
+        run_phases(&mut self.workers, &tasks.collect::<Vec<_>>(), |worker, phase, task| match &phases[phase] {
+            Phase::Sweep(sweep) => sweep.run(worker, task),
+            Phase::Look { boxes, fields, everywhere } => boxes.look(task, *everywhere, fields, layout),
+            Phase::Judge(boxes) => boxes.judge(task),
         });
         Ok(())
     }
@@ -168,6 +202,15 @@ impl Executor for Engine {
         Ok(self.take_result(0, Fold::Max))
     }
 
+    fn spares_quiet_cells(&self, kernel: Kernel) -> bool {
+        self.kernels[kernel.index()].generated.at_rest.is_some()
+    }
+
+    fn verdicts(&mut self) -> Result<Option<Vec<u8>>> {
+        let is_used = self.kernels.iter().any(|kernel| kernel.generated.at_rest.is_some());
+        Ok(self.boxes.as_ref().filter(|_| is_used).map(Boxes::verdicts))
+    }
+
     fn reschedule(&mut self, kernel: Kernel, choices: KernelSchedule, math: Math) -> Result<()> {
         self.kernels[kernel.index()] = self.compile(&[(kernel, (choices, math))])?.remove(0);
         self.make_room()
@@ -187,7 +230,8 @@ impl Executor for Engine {
     }
 
     fn time(&mut self, batch: &Batch, storages: &[&dyn Storage], repeats: usize) -> Result<Vec<f64>> {
-        let (fault, passes) = (self.take_fault()?, self.kernels[batch.launches[0].kernel.index()].functions.len());
+        let (fault, passes) =
+            (self.take_fault()?, self.kernels[batch.launches[0].kernel.index()].generated.functions.len());
         let time = |pass: usize| {
             let start = Instant::now();
             self.run(batch, storages, Some(&vec![pass; repeats]))?;

@@ -2,6 +2,7 @@
 
 mod executor;
 mod library;
+mod quiet;
 mod roofline;
 mod team;
 mod tiling;

@@ -29,6 +29,8 @@ const CACHE_BYTES: usize = 600 << 10;
 const FEWEST_ROWS: usize = 16;
 /// The most bytes of buffers that a forced tile may need for each thread.
 const MOST_BUFFER_BYTES: usize = 1 << 30;
+/// On a smaller grid, finding the quiet cells and compiling for them cost more than they save.
+const LEAST_SPARED_CELLS: usize = 8192;
 
 /// How vectors are filled in one function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -57,6 +59,8 @@ pub struct Function {
 /// A kernel, planned and printed for the CPU.
 pub struct Generated {
     pub functions: Vec<Function>,
+    /// If its last pass spares quiet boxes, what runs there for each state of rest. It is empty if nothing does.
+    pub at_rest: Option<Vec<Function>>,
     plan: Plan,
     ordering: bool,
 }
@@ -75,7 +79,27 @@ impl Generated {
         choices: KernelSchedule,
         math: Math,
     ) -> Result<Self> {
-        let kernel = program.kernel(kernel);
+        let spares = program.rest_for(kernel, choices, program.grid().part().len() >= LEAST_SPARED_CELLS).is_some();
+        let (kernel, mut plain) = (program.kernel(kernel), KernelSchedule::default());
+        plain.ordering = choices.ordering;
+        let copy = |copy| Ok(Self::of(program, copy, layout, vector_bytes, plain, math)?.functions.remove(0));
+        let at_rest = spares.then(|| kernel.at_rest.copies().iter().map(copy).collect()).transpose()?;
+        Ok(Self { at_rest, ..Self::of(program, kernel, layout, vector_bytes, choices, math)? })
+    }
+
+    /// Those of its passes, and then those for the states of rest.
+    pub fn all_functions(&self) -> impl Iterator<Item = &Function> {
+        self.functions.iter().chain(self.at_rest.iter().flatten())
+    }
+
+    fn of(
+        program: &Program,
+        kernel: &KernelDefinition,
+        layout: &Layout,
+        vector_bytes: usize,
+        choices: KernelSchedule,
+        math: Math,
+    ) -> Result<Self> {
         let plan = Plan::new(kernel, program.precision(), choices.placement, tiling_pays);
         let ordering = choices.ordering.unwrap_or(true);
         let refuse = |reason: String| Err(Error::Schedule { kernel: kernel.name.clone(), reason });
@@ -117,7 +141,7 @@ impl Generated {
                 cost,
             });
         }
-        Ok(Self { functions, plan, ordering })
+        Ok(Self { functions, at_rest: None, plan, ordering })
     }
 
     pub fn scratch_bytes(&self, layout: &Layout) -> u64 {

@@ -23,14 +23,14 @@ pub(super) type Request = (Kernel, (KernelSchedule, Math));
 
 pub(super) struct Compiled {
     pub generated: Generated,
-    /// For each pass, a function for each of its texts.
+    /// For each of [`Generated::all_printed`], a function for each of its texts.
     pub functions: Vec<Vec<Arc<dyn Function>>>,
 }
 
 impl Compiled {
     /// The most registers and the most spilled bytes of any pass, if the device tells.
     fn registers(&self) -> Option<(usize, usize)> {
-        let mut passes = self.functions.iter().map(|functions| functions[0].registers());
+        let mut passes = self.functions[..self.generated.passes.len()].iter().map(|functions| functions[0].registers());
         passes
             .try_fold((0, 0), |(count, spilled), pass| Some((pass?.count.max(count), pass?.spilled_bytes.max(spilled))))
     }
@@ -89,7 +89,8 @@ fn compile_as_asked(device: &dyn Device, program: &Program, requests: &[Request]
             }
             Ok(functions)
         };
-        Ok(Compiled { functions: generated.passes.iter().map(find).collect::<Result<_>>()?, generated })
+        let functions = generated.all_printed().map(find).collect::<Result<_>>()?;
+        Ok(Compiled { functions, generated })
     };
     generated.into_iter().zip(requests).map(pair_up).collect()
 }

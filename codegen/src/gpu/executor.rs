@@ -6,11 +6,13 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sim_core::backend::{Batch, Executor, Launch, PassReport, Storage};
 use sim_core::device::{Argument, Buffer, Recording, Threads};
+use sim_core::program::{BUSY, Role};
 use sim_core::{Device, Kernel, KernelSchedule, Layout, Math, Program, Result, Schedule, Table};
 
 use super::ROW_ALIGNMENT;
 use super::compile::{Compiled, compile};
 use super::generate::Printed;
+use super::quiet::{ANY_VERDICT, Survey};
 use super::shape::{candidates, march_axis};
 use super::source::FOLD_SLOTS;
 use super::storage::DeviceStorage;
@@ -33,6 +35,7 @@ pub(super) struct Launcher {
     layout: Layout,
     kernels: Vec<Compiled>,
     tables: FxHashMap<Table, Box<dyn Buffer>>,
+    survey: Option<Survey>,
     scratch: Box<dyn Buffer>,
     layer_table: Box<dyn Buffer>,
     words: Box<dyn Buffer>,
@@ -57,6 +60,7 @@ impl Launcher {
             layout,
             kernels: Vec::new(),
             tables,
+            survey: None,
             scratch,
             layer_table,
             words,
@@ -75,14 +79,21 @@ impl Launcher {
 
     fn make_room(&mut self) -> Result<()> {
         self.recordings.clear();
+        let spares = self.kernels.iter().any(|kernel| kernel.generated.at_rest.is_some());
+        if let Some(rest) = self.program.rest().filter(|_| spares && self.survey.is_none()) {
+            self.survey = Some(Survey::new(&*self.device, rest, &self.layout)?);
+        }
         let bytes =
             self.kernels.iter().map(|kernel| kernel.generated.plan.scratch_bytes(&self.layout)).max().unwrap_or(0)
                 as usize;
         if self.scratch.bytes() != bytes {
             self.scratch = self.device.allocate(bytes)?;
         }
-        let tables =
-            self.kernels.iter().flat_map(|kernel| &kernel.generated.passes).filter_map(|pass| pass.table.as_ref());
+        let tables = self
+            .kernels
+            .iter()
+            .flat_map(|kernel| kernel.generated.all_printed())
+            .filter_map(|pass| pass.table.as_ref());
         self.layer_table = self.device.allocate(tables.map(|table| table.bytes(&self.layout)).max().unwrap_or(0))?;
         Ok(())
     }
@@ -97,12 +108,11 @@ impl Launcher {
     }
 
     fn launch_all(&self, batch: &Batch, storages: &[&DeviceStorage], results: &dyn Buffer) -> Result<()> {
-        let passes = |launch: &Launch| 0..self.kernels[launch.kernel.index()].functions.len();
         let mut launches = &batch.launches[..];
         while let Some(launch) = launches.first() {
             let joined = self.launch_fill(launches, storages)?;
             if joined.is_none() {
-                passes(launch).try_for_each(|pass| self.launch(launch, pass, storages, results))?;
+                self.launch_kernel(launch, storages, results)?;
             }
             launches = &launches[joined.unwrap_or(1)..];
         }
@@ -119,10 +129,36 @@ impl Launcher {
         fill.launch(&*self.device, &*functions[0][1], buffers, launches[0].row).map(|()| Some(fill.len()))
     }
 
-    fn launch(&self, launch: &Launch, pass: usize, storages: &[&DeviceStorage], results: &dyn Buffer) -> Result<()> {
+    fn launch_kernel(&self, launch: &Launch, storages: &[&DeviceStorage], results: &dyn Buffer) -> Result<()> {
+        if let (Role::Survey { everywhere }, Some(survey)) = (self.program.kernel(launch.kernel).role, &self.survey) {
+            return survey.launch(
+                &*self.device,
+                launch.storages.iter().map(|&place| &*storages[place].buffer),
+                everywhere,
+            );
+        }
         let Compiled { generated, functions } = &self.kernels[launch.kernel.index()];
-        let region = generated.plan.passes[pass].region(launch.region);
-        let (Printed { shape, table, .. }, functions) = (&generated.passes[pass], &functions[pass]);
+        // The last pass is for the busy blocks, and the copies that follow it are for each state in turn.
+        let verdict = |number: usize| i32::from(BUSY) + number.saturating_sub(generated.passes.len() - 1) as i32;
+        (0..functions.len()).try_for_each(|number| self.launch(launch, number, verdict(number), storages, results))
+    }
+
+    /// Launches one of a kernel's passes or copies. If it tests its blocks, only those with the `wanted` verdict run.
+    fn launch(
+        &self,
+        launch: &Launch,
+        number: usize,
+        wanted: i32,
+        storages: &[&DeviceStorage],
+        results: &dyn Buffer,
+    ) -> Result<()> {
+        let Compiled { generated, functions } = &self.kernels[launch.kernel.index()];
+        let (last, printed) = (generated.passes.len() - 1, generated.all_printed().nth(number));
+        let region = generated.plan.passes[number.min(last)].region(launch.region);
+        let (Printed { shape, table, .. }, functions) = (printed.expect("each has its functions"), &functions[number]);
+        let survey = self.survey.iter().filter(|_| generated.at_rest.is_some() && number >= last);
+        let test: Vec<_> =
+            survey.flat_map(|survey| [Argument::Buffer(&*survey.verdicts), Argument::I32(wanted)]).collect();
         let tables = self.program.kernel(launch.kernel).footprint.tables.iter().map(|table| &*self.tables[table]);
         if let Some(table) = table {
             let buffers = tables.clone().chain([&*self.layer_table, &*self.words]).map(Argument::Buffer);
@@ -134,7 +170,7 @@ impl Launcher {
             .storages
             .iter()
             .map(|&place| &*storages[place].buffer)
-            .chain(generated.plan.has_scratch().then_some(&*self.scratch))
+            .chain((generated.plan.has_scratch() && number <= last).then_some(&*self.scratch))
             .chain(table.as_ref().map(|_| &*self.layer_table));
         let mut arguments: Vec<_> = tables.chain(arrays).chain([&*self.words, results]).map(Argument::Buffer).collect();
         arguments.extend(
@@ -147,7 +183,7 @@ impl Launcher {
         for y in (0..blocks[1]).step_by(MOST_BLOCKS) {
             for z in (0..blocks[2]).step_by(MOST_BLOCKS) {
                 let blocks = [blocks[0], MOST_BLOCKS.min(blocks[1] - y), MOST_BLOCKS.min(blocks[2] - z)];
-                let arguments = [&arguments[..], &[Argument::I32(y as i32), Argument::I32(z as i32)]].concat();
+                let arguments = [&arguments[..], &[Argument::I32(y as i32), Argument::I32(z as i32)], &test].concat();
                 self.device.launch(&*functions[0], Threads { blocks, block }, &arguments)?;
             }
         }
@@ -201,6 +237,14 @@ impl Executor for Launcher {
         Ok(complement)
     }
 
+    fn spares_quiet_cells(&self, kernel: Kernel) -> bool {
+        self.kernels[kernel.index()].generated.at_rest.is_some()
+    }
+
+    fn verdicts(&mut self) -> Result<Option<Vec<u8>>> {
+        self.survey.as_ref().map(|survey| self.device.values_of(&*survey.verdicts)).transpose()
+    }
+
     fn reschedule(&mut self, kernel: Kernel, choices: KernelSchedule, math: Math) -> Result<()> {
         let compiled = compile(&*self.device, &self.program, &[(kernel, (choices, math))])?.remove(0);
         let earlier = std::mem::replace(&mut self.kernels[kernel.index()], compiled);
@@ -224,7 +268,7 @@ impl Executor for Launcher {
     fn passes(&self, kernel: Kernel) -> Vec<PassReport> {
         let Compiled { generated, functions } = &self.kernels[kernel.index()];
         let report = |pass: usize| generated.report(&self.program, kernel, pass, self.device.info().language);
-        functions
+        functions[..generated.passes.len()]
             .iter()
             .enumerate()
             .map(|(pass, function)| PassReport { registers: function[0].registers(), ..report(pass) })
@@ -236,9 +280,12 @@ impl Executor for Launcher {
         self.upload_words(batch)?;
         let launch = &batch.launches[0];
         let time = |pass: usize| {
-            self.device
-                .time(&mut || (0..repeats).try_for_each(|_| self.launch(launch, pass, &storages, &*self.results)))
+            self.device.time(&mut || {
+                (0..repeats).try_for_each(|_| self.launch(launch, pass, ANY_VERDICT, &storages, &*self.results))
+            })
         };
-        (0..self.kernels[launch.kernel.index()].functions.len()).map(|pass| Ok(time(pass)? / repeats as f64)).collect()
+        (0..self.kernels[launch.kernel.index()].generated.passes.len())
+            .map(|pass| Ok(time(pass)? / repeats as f64))
+            .collect()
     }
 }

@@ -2,14 +2,14 @@
 
 use sim_core::backend::PassReport;
 use sim_core::device::{DeviceInfo, Language};
-use sim_core::program::Role;
+use sim_core::program::{KernelDefinition, Role};
 use sim_core::{Error, Kernel, KernelSchedule, Layout, Math, Placement, Precision, Program, Result, Schedule};
 
 use super::fill::JointFill;
 use super::layers::LayerTable;
 use super::shape::{Shape, march_axis, tiling_pays};
 use super::source::Writer;
-use super::{ROW_ALIGNMENT, prelude};
+use super::{ROW_ALIGNMENT, prelude, quiet};
 use crate::choices::choices_for;
 use crate::plan::{Pass, Plan};
 use crate::print::{SCALAR_PRELUDE, type_name};
@@ -20,6 +20,8 @@ pub(super) struct Generated {
     pub passes: Vec<Printed>,
     /// The fill that this kernel begins.
     pub fill: Option<JointFill>,
+    /// If its last pass spares quiet boxes, what runs there for each state of rest. It is empty if nothing does.
+    pub at_rest: Option<Vec<Printed>>,
     ordering: bool,
     is_step: bool,
 }
@@ -65,7 +67,8 @@ impl Generated {
         let ordering = choices.ordering.unwrap_or(true);
         let (grid, is_step) = (program.grid(), definition.role == Role::Step);
         let fill = JointFill::starting_with(program, kernel);
-        let print = |(pass, shape): (&Pass, Shape)| {
+        let rest = quiet::spared(program, kernel, choices, device);
+        let print = |definition: &KernelDefinition, plan: &Plan, pass: &Pass, shape: Shape| {
             let (table, hoisted) =
                 LayerTable::hoist(pass, grid, layout, device.compute_units).filter(|_| is_step).unzip();
             let pass = hoisted.as_ref().unwrap_or(pass);
@@ -73,9 +76,10 @@ impl Generated {
                 grid,
                 layout,
                 kernel: definition,
-                plan: &plan,
+                plan,
                 pass,
                 table: table.as_ref(),
+                rest: rest.filter(|_| !pass.stores_stages()),
                 shape,
                 ordering,
                 spare_layers: 0,
@@ -88,8 +92,19 @@ impl Generated {
                 .collect();
             Printed { shape, table, texts }
         };
-        let passes = plan.passes.iter().zip(shapes).map(print).collect();
-        Ok(Self { plan, passes, fill, ordering, is_step })
+        let copy = |copy| {
+            let plan = Plan::new(copy, precision, Some(Placement::Inline), |_| false);
+            print(copy, &plan, &plan.passes[0], shapes[shapes.len() - 1].capped_only_to_fit())
+        };
+        let at_rest = rest.map(|_| definition.at_rest.copies().iter().map(copy).collect());
+        let passes =
+            plan.passes.iter().zip(&shapes).map(|(pass, &shape)| print(definition, &plan, pass, shape)).collect();
+        Ok(Self { plan, passes, fill, at_rest, ordering, is_step })
+    }
+
+    /// Its passes, and then its copies for the states of rest.
+    pub fn all_printed(&self) -> impl Iterator<Item = &Printed> {
+        self.passes.iter().chain(self.at_rest.iter().flatten())
     }
 
     /// The report of one pass, without its registers.
@@ -133,6 +148,10 @@ impl Unit {
                         is_open: !kernel.is_step,
                     }),
                 }
+            }
+            if let Some(copies @ [first, ..]) = kernel.at_rest.as_deref() {
+                let functions = copies.iter().flat_map(|copy| copy.texts.clone()).collect();
+                units.push(Self { functions, registers: first.shape.registers, is_open: false });
             }
         }
         units

@@ -5,6 +5,7 @@ mod executor;
 mod fill;
 mod generate;
 mod layers;
+mod quiet;
 mod roofline;
 mod shape;
 mod source;

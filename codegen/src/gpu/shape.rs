@@ -71,9 +71,14 @@ impl Shape {
         let march = choices.march.unwrap_or_else(|| {
             size[axis].div_ceil(size[axis].div_ceil(affordable * block[axis].max(1)) * block[axis].max(1))
         });
-        let fitting = REGISTER_FILE / block.iter().product::<usize>().max(1).next_multiple_of(128) / 8 * 8;
-        let registers = choices.registers.or((fitting < *REGISTER_RANGE.end()).then_some(fitting));
-        Self { block, axis, march, registers }
+        let shape = Self { block, axis, march, registers: None }.capped_only_to_fit();
+        Self { registers: choices.registers.or(shape.registers), ..shape }
+    }
+
+    /// This shape, with a cap on registers only if its block needs one.
+    pub fn capped_only_to_fit(self) -> Self {
+        let fitting = REGISTER_FILE / self.threads().max(1).next_multiple_of(128) / 8 * 8;
+        Self { registers: (fitting < *REGISTER_RANGE.end()).then_some(fitting), ..self }
     }
 
     pub fn threads(&self) -> usize {

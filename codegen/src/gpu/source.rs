@@ -5,10 +5,11 @@
 
 use sim_core::backend::Fold;
 use sim_core::expr::Op;
-use sim_core::program::KernelDefinition;
+use sim_core::program::{KernelDefinition, Rest};
 use sim_core::{Expr, Grid, Layout, Math, Offset, along};
 
 use super::layers::LayerTable;
+use super::quiet;
 use super::shape::Shape;
 use crate::order::{Aim, arrange};
 use crate::plan::{Part, Pass, Plan};
@@ -36,6 +37,8 @@ pub(super) struct Writer<'a> {
     pub plan: &'a Plan,
     pub pass: &'a Pass,
     pub table: Option<&'a LayerTable>,
+    /// The boxes, if its blocks test their verdicts.
+    pub rest: Option<&'a Rest>,
     pub shape: Shape,
     pub ordering: bool,
     pub spare_layers: usize,
@@ -74,8 +77,13 @@ impl Writer<'_> {
             table_parameters(self.kernel),
             arrays.collect::<String>()
         );
-        emit!(out, "    i32 x0, i32 y0, i32 z0, i32 x1, i32 y1, i32 z1, i32 y_blocks_before, i32 z_blocks_before) {{");
+        let last = if self.rest.is_some() { quiet::PARAMETERS } else { "" };
+        emit!(
+            out,
+            "    i32 x0, i32 y0, i32 z0, i32 x1, i32 y1, i32 z1, i32 y_blocks_before, i32 z_blocks_before{last}) {{"
+        );
         self.declarations(&mut out);
+        self.rest.iter().for_each(|rest| quiet::leave_unless_wanted(&mut out, rest, self.shape.tile()));
 
         let (march, levels) = (self.shape.march, self.levels());
         let has_barriers = levels.len() > 1;

@@ -1,7 +1,7 @@
 //! What one pass over the cells writes and checks.
 
-use super::ProgramBuilder;
 use super::footprint::{Footprint, Reach};
+use super::{AtRest, ProgramBuilder};
 use crate::backend::{Fold, fault_key};
 use crate::expr::{Type, fuse_products};
 use crate::{Expr, Field, Offset};
@@ -26,6 +26,8 @@ pub enum Role {
     Auxiliary,
     /// Fills the ghosts of one axis. It is launched on a single layer of that axis.
     Ghosts { axis: usize },
+    /// Computes nothing, but stands for the backend's survey of the boxes that were busy, or of all.
+    Survey { everywhere: bool },
 }
 
 #[doc(hidden)]
@@ -54,6 +56,7 @@ pub struct KernelDefinition {
     pub margin: [usize; 3],
     /// Its fields are the kernel's arguments, in this order.
     pub footprint: Footprint,
+    pub at_rest: AtRest,
 }
 
 impl KernelDefinition {
@@ -71,6 +74,7 @@ impl KernelDefinition {
             roots,
             margin: [0; 3],
             footprint,
+            at_rest: AtRest::Runs,
         }
     }
 
@@ -104,6 +108,7 @@ pub struct KernelBuilder<'a> {
     stores: Vec<(Store, Expr)>,
     checks: Vec<(String, Expr)>,
     margin: [usize; 3],
+    at_rest: AtRest,
 }
 
 impl<'a> KernelBuilder<'a> {
@@ -111,7 +116,8 @@ impl<'a> KernelBuilder<'a> {
     pub const MAX_CHECKS: usize = 1 << fault_key::CHECK_BITS;
 
     pub(super) fn new(program: &'a mut ProgramBuilder, name: &str) -> Self {
-        Self { program, name: name.into(), role: Role::Step, stores: Vec::new(), checks: Vec::new(), margin: [0; 3] }
+        let (stores, checks, margin, at_rest) = Default::default();
+        Self { program, name: name.into(), role: Role::Step, stores, checks, margin, at_rest }
     }
 
     /// Writes every component of a field. The kernel may also read that field, but only in the current cell.
@@ -161,12 +167,21 @@ impl<'a> KernelBuilder<'a> {
         self
     }
 
+    /// Claims that where all it reads of the [resting field](ProgramBuilder::rest_states) is in one state of rest, it
+    /// writes that state and its checks hold, whatever its other inputs are. It may write only that field or its twins.
+    ///
+    /// Backends then skip it there. `reference` never does, so equal bits with that backend prove the claim.
+    pub fn keeps_rest(mut self) -> Self {
+        self.at_rest = AtRest::Skipped;
+        self
+    }
+
     /// Adds the kernel to the program.
     pub fn add(self) -> Kernel {
         let (stores, values): (Vec<_>, Vec<_>) = self.stores.into_iter().unzip();
         let (checks, masks): (Vec<_>, Vec<_>) = self.checks.into_iter().unzip();
         let mut kernel = KernelDefinition::new(&self.name, self.role, stores, fuse_products(&[values, masks].concat()));
-        (kernel.checks, kernel.margin) = (checks, self.margin);
+        (kernel.checks, kernel.margin, kernel.at_rest) = (checks, self.margin, self.at_rest);
         let races =
             kernel.footprint.fields.iter().any(|&(field, reach)| kernel.writes(field) && reach.width() != [0; 3]);
         assert!(!races, "kernel `{}` reads neighbours in a field that it writes", kernel.name);

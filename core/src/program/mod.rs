@@ -6,6 +6,7 @@ mod footprint;
 mod handles;
 mod kernel;
 mod reduction;
+mod rest;
 mod stage;
 
 use std::array::from_fn;
@@ -19,6 +20,8 @@ pub use kernel::{Kernel, KernelBuilder};
 pub use kernel::{KernelDefinition, Role, Store};
 pub(crate) use reduction::ReductionDefinition;
 pub use reduction::{Reduce, Reduction};
+#[doc(hidden)]
+pub use rest::{AtRest, BUSY, Rest, Vicinity};
 pub use stage::Stage;
 #[doc(hidden)]
 pub use stage::{Inliner, stages_read};
@@ -71,6 +74,7 @@ pub struct Program {
     pub(crate) params: usize,
     pub(crate) fills: Vec<FillDefinition>,
     pub(crate) reductions: Vec<Vec<ReductionDefinition>>,
+    rest: Option<Rest>,
 }
 
 impl Program {
@@ -79,10 +83,10 @@ impl Program {
 
     /// Starts a program on a grid, or on this process's part of one.
     pub fn builder(grid: Grid, precision: Precision) -> ProgramBuilder {
-        let (fields, kernels, fills, reductions) = Default::default();
+        let (fields, kernels, fills, reductions, rest) = Default::default();
         let program =
-            Self { grid, precision, halo: [0; 3], fields, kernels, params: Param::BUILT_IN, fills, reductions };
-        ProgramBuilder { program, boundaries: Vec::new() }
+            Self { grid, precision, halo: [0; 3], fields, kernels, params: Param::BUILT_IN, fills, reductions, rest };
+        ProgramBuilder { program, boundaries: Vec::new(), rest: None }
     }
 
     /// The grid.
@@ -125,6 +129,11 @@ impl Program {
         &self.kernels[kernel.0]
     }
 
+    #[doc(hidden)]
+    pub fn rest(&self) -> Option<&Rest> {
+        self.rest.as_ref()
+    }
+
     /// A program on the same memory, whose one kernel counts the cells in which each mask holds.
     pub(crate) fn counting(&self, masks: &[Expr]) -> Result<Self> {
         let mut builder = Self::builder(self.grid.clone(), self.precision);
@@ -149,6 +158,8 @@ impl Program {
 pub struct ProgramBuilder {
     program: Program,
     boundaries: Vec<(Field, Boundary)>,
+    /// The field that rests, and its states.
+    rest: Option<(Field, Vec<Vec<Expr>>)>,
 }
 
 impl ProgramBuilder {
@@ -242,6 +253,10 @@ impl ProgramBuilder {
     pub fn finish(mut self) -> Result<Program> {
         self.check_halo()?;
         self.boundaries.iter().try_for_each(|&(field, _)| self.program.check_field(field))?;
+        if let Some((field, states)) = self.rest.take().filter(|(_, states)| !states.is_empty()) {
+            self.program.check_field(field)?;
+            self.program.rest = Some(self.add_rest(field, &states, self.ghosts_read(field).0));
+        }
         let demands: Vec<_> = self.boundaries.iter().map(|&(field, _)| self.ghosts_read(field)).collect();
         for ((field, boundary), (width, corners)) in std::mem::take(&mut self.boundaries).into_iter().zip(demands) {
             let kernels = self.fill_kernels(field, &boundary, width, corners);

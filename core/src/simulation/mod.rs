@@ -5,6 +5,7 @@ mod fault;
 mod post;
 mod probe;
 mod queue;
+mod quiet;
 mod transfer;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use crate::{
 use exchange::PendingFill;
 use post::Post;
 use queue::Queue;
+use quiet::Calm;
 
 /// A program, compiled for a backend, with the memory of its fields.
 ///
@@ -38,6 +40,7 @@ pub struct Simulation {
     pending: Vec<PendingFill>,
     /// While writes are forbidden, each storage that has not changed since a fill, with that fill.
     unchanged: Option<Vec<(Fill, usize)>>,
+    calm: Calm,
     fault: Option<Fault>,
     probe: Option<probe::Hook>,
 }
@@ -67,7 +70,7 @@ impl Simulation {
         let queue = Queue::new(program.clone(), executor, storages);
         let (pending, unchanged) = Default::default();
         let post = Post::new(backend.device());
-        Ok(Self { program, layout, queue, places, halo, post, pending, unchanged, fault: None, probe: None })
+        Ok(Self { program, layout, queue, places, halo, post, pending, unchanged, calm: Calm::Unknown, fault: None, probe: None })
     }
 
     /// The program.
@@ -144,6 +147,7 @@ impl Simulation {
     fn launch(&mut self, kernel: Kernel) -> Result<()> {
         self.run_probe(kernel)?;
         self.note_changes(kernel);
+        self.prepare_quiet_cells(kernel);
         if !self.program.kernel(kernel).checks.is_empty() {
             if self.queue.is_watching_too_many() {
                 self.collect_fault()?;

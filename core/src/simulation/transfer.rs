@@ -28,6 +28,7 @@ impl Simulation {
     /// Sets one component within a region of this rank's cells and ghosts, rounding to the program's precision.
     pub fn write<T: Real>(&mut self, field: Field, component: usize, region: Region, values: &[T]) -> Result<()> {
         assert!(self.unchanged.is_none(), "a field is written although writes are forbidden");
+        self.wake(field);
         let precision = self.program.precision();
         let (storage, components, region) = self.access(field, component, region, values.len())?;
         match precision {

@@ -121,11 +121,13 @@ fn record_step(
     [phi, mu]: [Buffers; 2],
     watched: Option<(&Step, f64)>,
 ) -> [Vec<Action>; 2] {
-    let next_phi = scheme.next_phi();
+    let (alloy, next_phi) = (scheme.alloy, scheme.next_phi());
+    let melt_first = [alloy.melt()].into_iter().chain(0..alloy.melt());
+    program.rest_states(phi.now, &melt_first.map(|phase| alloy.pure(phase)).collect::<Vec<_>>());
     // The projection bounds every number, so one test of the sum finds all that can go wrong.
     let sum: Expr = next_phi.iter().copied().sum();
     let phi_kernel = program.kernel("phi").store(phi.next, &next_phi).require(sum.equals(sum), "`phi` is not finite");
-    let (phi_kernel, mut mu_kernel) = (phi_kernel.add(), program.kernel("mu"));
+    let (phi_kernel, mut mu_kernel) = (phi_kernel.keeps_rest().add(), program.kernel("mu"));
     if let Some((Step { safe, .. }, reference)) = watched {
         let (theta, [least, greatest]) = (scheme.theta.next, [safe.start(), safe.end()].map(|end| end + reference));
         let problem =

@@ -153,8 +153,14 @@ fn record_stages(
 ) -> [Vec<Action>; 2] {
     let stepped = scheme.advanced(state, Param::DT.expr());
     let averaged = (Vector::from(start.all()) + &stepped) * 0.5;
+    let is_rainless = scheme.rain.as_constant() == Some(0.0);
+    if is_rainless {
+        program.rest_states(state, &[vec![0.0; state.components()]]);
+    }
     [("predictor", stepped, start), ("corrector", averaged, end)].map(|(name, values, twin)| {
-        let kernel = require_water(program.kernel(name).store(twin, &scheme.stilled(&values)), &values).add();
+        let kernel = require_water(program.kernel(name).store(twin, &scheme.stilled(&values)), &values);
+        // Dry land stays dry, whatever its bed.
+        let kernel = if is_rainless { kernel.keeps_rest() } else { kernel }.add();
         [fills, &[Action::Launch(kernel), Action::Swap(state, twin)]].concat()
     })
 }

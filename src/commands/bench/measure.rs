@@ -119,7 +119,9 @@ pub(super) fn whole_step(case: &mut Case, rounds: usize) -> crate::Result<Timing
     case.advance(steps)?;
     case.advance(steps)?;
     let seconds = (0..rounds).map(|_| seconds_per_step(case, steps)).collect::<crate::Result<_>>()?;
-    Ok(Timing::of(seconds, case.simulation().grid().part().len()))
+    let mut timing = Timing::of(seconds, case.simulation().grid().part().len());
+    timing.busy_share = case.simulation().busy_share()?;
+    Ok(timing)
 }
 
 /// The method of the flux-derivative benchmark: two calls to warm up, and the mean of ten with one wait at their end.

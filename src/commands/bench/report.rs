@@ -18,6 +18,9 @@ pub(super) struct Timing {
     ms_max: f64,
     /// Million cell updates each second.
     mlups: f64,
+    /// Of a whole step that spares quiet cells, the share of the grid in which it does all its work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub busy_share: Option<f64>,
 }
 
 impl Timing {
@@ -29,6 +32,7 @@ impl Timing {
             ms_min: 1e3 * seconds[0],
             ms_max: 1e3 * seconds[last],
             mlups: cells as f64 / median / 1e6,
+            busy_share: None,
         }
     }
 
@@ -262,10 +266,11 @@ impl fmt::Display for Report {
         match &self.operator {
             None => write!(
                 f,
-                "whole step: {} ms {}, {} MLUP/s",
+                "whole step: {} ms {}, {} MLUP/s{}",
                 significant(step.ms),
                 step.spread(),
-                significant(step.mlups)
+                significant(step.mlups),
+                step.busy_share.map_or(String::new(), |share| format!(", with {:.1}% of the grid busy", 100.0 * share))
             )?,
             Some(operator) => {
                 let (rate, output) =
