@@ -94,12 +94,14 @@ def compare(contenders: dict[str, Sim], peers: Sequence[Peer], state: State, rou
 def parser(description: str | None, rounds: int, default_states: list[str]) -> argparse.ArgumentParser:
     result = common.parser(description)
     result.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
-    result.add_argument("--states", nargs="*", choices=["grown", "mushy"], default=default_states)
+    result.add_argument("--states", nargs="*", choices=["dendrite", "grown", "mushy"], default=default_states)
     result.add_argument("--grown", type=Path, default=states.FOLDER, help="the folder with state_SET.npz")
     result.add_argument("--rounds", type=common.count, default=rounds)
     result.add_argument("--tune", action="store_true", help="let sim tune its kernels first")
     return result
 
 
-def chosen_state(name: str, alloy: Alloy, options: argparse.Namespace) -> State:
+def chosen_state(name: str, alloy: Alloy, cells: tuple[int, ...], options: argparse.Namespace) -> State:
+    if name == "dendrite":
+        return states.dendrite(options.sim, alloy, cells)
     return states.grown(options.sim, alloy, options.grown) if name == "grown" else states.mushy(alloy)

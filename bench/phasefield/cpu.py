@@ -65,7 +65,7 @@ def compare_default_run(sim: Sim, label: str, rounds: int) -> None:
 
 
 def main() -> None:
-    parser = contest.parser(__doc__, rounds=3, default_states=["grown"])
+    parser = contest.parser(__doc__, rounds=3, default_states=["dendrite", "grown"])
     parser.add_argument("--cells", type=extent, nargs="*", default=[(48, 48, 48), (256, 256, 64)])
     parser.add_argument("--threads", type=count, default=CORES)
     parser.add_argument("--no-default-run", action="store_true")
@@ -80,8 +80,8 @@ def main() -> None:
     for alloy in map(Alloy, options.sets):
         for cells in options.cells:
             peer = CpuPeer(alloy, cells)
-            for state in options.states:
-                contest.compare({label: sim}, [peer], contest.chosen_state(state, alloy, options), options.rounds)
+            for name in states.of_set(alloy, options.states):
+                contest.compare({label: sim}, [peer], contest.chosen_state(name, alloy, cells, options), options.rounds)
 
 
 if __name__ == "__main__":

@@ -50,16 +50,18 @@ def load_peers(alloy: Alloy, folder: Path) -> list[GpuPeer]:
 
 
 def main() -> None:
-    parser = contest.parser(__doc__, rounds=2, default_states=["grown", "mushy"])
+    parser = contest.parser(__doc__, rounds=2, default_states=["dendrite", "grown", "mushy"])
     parser.add_argument("--kernels", type=Path, default=states.FOLDER, help="the folder with kernels_SET.cu")
     gpu.add_backends_option(parser)
     options = parser.parse_args()
     contenders = gpu.contenders(options)
     for alloy in map(Alloy, options.sets):
         peers = load_peers(alloy, options.kernels)
-        for state in options.states:
-            seconds = contest.compare(contenders, peers, contest.chosen_state(state, alloy, options), options.rounds)
-            case = f"phase field {alloy.name}, {extent_text(peers[0].storage.cells)}, {state}"
+        cells = peers[0].storage.cells
+        for name in states.of_set(alloy, options.states):
+            state = contest.chosen_state(name, alloy, cells, options)
+            seconds = contest.compare(contenders, peers, state, options.rounds)
+            case = f"phase field {alloy.name}, {extent_text(cells)}, {name}"
             gpu.record_opencl_against_cuda(case, seconds)
         del peers
         gpu.release_memory()

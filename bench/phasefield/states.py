@@ -126,6 +126,29 @@ def mushy(alloy: Alloy) -> State:
     return State("mushy", alloy, values, -alloy.gradient * alloy.dx * HEIGHT * 2 / 3, has_front=False)
 
 
+def dendrite(sim: Sim, alloy: Alloy, cells: tuple[int, ...]) -> State:
+    """One crystal of set 31 on the whole grid, grown until its arms reach most of the way to its sides."""
+    steps = 1000 + 6000 * min(cells[0] // 2, cells[1] // 2, cells[2]) // 256
+    # The sides are periodic, so it is in the middle wherever it starts. Here it lies in the part that is checked.
+    seed = {
+        "shape": "sphere",
+        "phase": "left",
+        "center": [min(48, count // 2) for count in cells[:2]] + [0],
+        "radius": 7,
+    }
+    print(f"growing a dendrite for {steps} steps", file=sys.stderr)
+    settings = {"grid.cells": cells, "time.steps": steps, "initial.shapes": [seed], "output.fields": alloy.datasets()}
+    with output_of(sim, alloy.config, settings) as output:
+        values = np.stack([output[name][-1] for name in alloy.datasets()])
+        travel = -alloy.velocity * output["time"][-1]
+    return State("dendrite", alloy, values, alloy.temperature_at_origin + alloy.gradient * travel)
+
+
+def of_set(alloy: Alloy, names: list[str]) -> list[str]:
+    """Those of the states that a set has. The eutectic grows no dendrite."""
+    return [name for name in names if name != "dendrite" or alloy.name == "31"]
+
+
 if __name__ == "__main__":
     binary = parser(__doc__).parse_args().sim
     for name in SETS:

@@ -64,6 +64,12 @@ BENCHMARKS = {
     "phasefield-gpu": Benchmark(
         "phasefield.gpu", requirements="phasefield", needs=GPU, preparation="phasefield.generate_cuda"
     ),
+    "quiet-cpu": Benchmark("phasefield.quiet", ("--backend=cpu",), requirements="phasefield"),
+    "quiet-gpu": Benchmark(
+        "phasefield.quiet", ("--backend=cuda",), requirements="phasefield", needs=(backend("cuda"),)
+    ),
+    "process-cpu": Benchmark("phasefield.process", ("--backend=cpu",)),
+    "process-gpu": Benchmark("phasefield.process", ("--backend=cuda",), needs=(backend("cuda"),)),
     "alloys-cpu": Benchmark("alloys.tables", ("--backend=cpu",)),
     "alloys-gpu": Benchmark("alloys.tables", ("--backend=cuda",), needs=(backend("cuda"),)),
     "alloys-theory": Benchmark("alloys.theory", requirements="alloys", is_study=True),
