@@ -6,6 +6,7 @@ mod retry;
 use std::collections::BTreeMap;
 
 use ndarray::{ArrayD, IxDyn};
+use rayon::prelude::*;
 use sim_core::{Param, Precision, Real, Region, Simulation};
 use sim_models::stepping::Control;
 use sim_models::{Dataset, Model};
@@ -237,7 +238,8 @@ impl Case {
     pub(crate) fn read<T: Real>(&mut self, name: &str, values: &mut Vec<T>) -> Result<()> {
         let (&Dataset { field, component, .. }, part) = (self.dataset(name)?, self.simulation.grid().part());
         if values.len() != part.len() {
-            *values = vec![T::rounded(0.0); part.len()];
+            // The first touch of a page takes longer than copying into it, so all cores share that.
+            rayon::iter::repeat_n(T::rounded(0.0), part.len()).with_min_len(SLAB_CELLS).collect_into_vec(values);
         }
         Ok(self.simulation.read(field, component, part, values)?)
     }

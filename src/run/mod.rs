@@ -186,14 +186,18 @@ impl Run<'_> {
     /// Packs a finished run, or brings a stopped one's index up to date.
     fn conclude(&self, report: Report, history: Option<History>, compression: u8) -> Result<Report> {
         let (finished, frames) = (report.stop.is_none(), history.as_ref().map_or(0, History::frame_count));
-        let written =
-            history.map_or(
-                Ok(()),
-                |history| if finished { history.pack(compression).map(drop) } else { history.write_index() },
-            );
+        // A slice through compressed chunks inflates them all, so their preview is drawn from the frames.
+        let is_drawn =
+            finished && compression > 0 && history.as_ref().is_some_and(|history| history.write_index().is_ok());
+        if is_drawn {
+            crate::plot::leave_preview(self.folder);
+        }
+        let close =
+            |history: History| if finished { history.pack(compression).map(drop) } else { history.write_index() };
+        let written = history.map_or(Ok(()), close);
         let kept = format!("note: the frames are kept in {}; --resume finishes the work", self.folder.display());
         self.ranks.agree(written.map_err(|error| Error::from(error).remark(kept)))?;
-        if frames > 0 {
+        if frames > 0 && !is_drawn {
             crate::plot::leave_preview(self.folder);
         }
         Ok(Report { finished, frames, output: self.folder.join(if finished { RUN_FILE } else { LIVE_FILE }), ..report })

@@ -48,8 +48,9 @@ impl Read for InitialKeys {
 
 /// How to make the first state.
 pub(super) struct Start {
-    /// Absent if expressions give φ.
-    shapes: Option<Vec<Shape>>,
+    /// Gives φ by the expressions, or as pure melt for the shapes to be painted on.
+    background: Kernel,
+    shapes: Vec<Shape>,
     phi: Field,
     actions: Vec<Action>,
 }
@@ -74,22 +75,24 @@ impl Start {
         let [phi_values, mu_values, concentrations]: [sim_config::Result<Vec<_>>; 3] = given;
         let (mu_values, concentrations, phi_values, shapes) = (mu_values, concentrations, phi_values, shapes).all()?;
 
-        let mut actions = match phi_values.into_iter().collect::<Option<Vec<Expr>>>() {
-            Some(values) => vec![Action::Launch(program.kernel("initial").store(phi.now, &values).auxiliary().add())],
-            None => smoothing(program, phi),
-        };
+        let phi_values = phi_values.into_iter().collect::<Option<Vec<Expr>>>();
+        let mut actions = if phi_values.is_some() { Vec::new() } else { smoothing(program, phi) };
+        let melt = || (0..phi.now.components()).map(|phase| f64::from(phase == alloy.melt()).into()).collect();
+        let background = program.kernel("initial").store(phi.now, &phi_values.unwrap_or_else(melt)).auxiliary().add();
         let natural = scheme.first_mu(&concentrations);
         let mu: Vec<Expr> =
             mu_values.into_iter().zip(natural).map(|(given, natural)| given.unwrap_or(natural)).collect();
         actions.push(Action::Launch(program.kernel("initial").store(scheme.mu, &mu).auxiliary().add()));
-        Ok(Self { shapes, phi: phi.now, actions })
+        Ok(Self { background, shapes: shapes.unwrap_or_default(), phi: phi.now, actions })
     }
 
     pub fn apply(&self, simulation: &mut Simulation, alloy: &Alloy) -> Result<()> {
-        if let Some(shapes) = &self.shapes {
-            simulation.paint(self.phi, simulation.grid().part(), |cell, phi| {
+        simulation.run(&[Action::Launch(self.background)])?;
+        let cells = Shape::hull(&self.shapes).map(|hull| hull.intersection(&simulation.grid().part()));
+        if let Some(cells) = cells.filter(|cells| !cells.is_empty()) {
+            simulation.paint(self.phi, cells, |cell, phi| {
                 phi[alloy.melt()] = 1.0;
-                shapes.iter().for_each(|shape| shape.paint(cell, phi));
+                self.shapes.iter().for_each(|shape| shape.paint(cell, phi));
             })?;
         }
         simulation.run(&self.actions)

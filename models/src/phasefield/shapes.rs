@@ -127,6 +127,14 @@ impl Shape {
         Ok(Self { bounds, filling })
     }
 
+    /// The smallest box around all the shapes, if there are any.
+    pub fn hull(shapes: &[Self]) -> Option<Region> {
+        shapes.iter().map(|shape| shape.bounds).reduce(|a, b| Region {
+            lower: from_fn(|axis| a.lower[axis].min(b.lower[axis])),
+            upper: from_fn(|axis| a.upper[axis].max(b.upper[axis])),
+        })
+    }
+
     /// Paints over the fractions of a cell.
     pub fn paint(&self, cell: [i64; 3], phi: &mut [f64]) {
         if let Some((phase, share)) = self.cover(cell) {

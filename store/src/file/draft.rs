@@ -3,26 +3,50 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use crate::error::{InFile, Result};
 
 pub const DRAFT_SUFFIX: &str = ".sim-tmp";
+const FLUSH_INTERVAL: Duration = Duration::from_millis(50);
 
 /// A file being written beside its final place. It is removed unless it is published.
 pub struct Draft {
     pub path: PathBuf,
     pub target: PathBuf,
+    /// A thread that flushes the file until the sender is dropped.
+    flusher: Option<(Sender<()>, JoinHandle<io::Result<()>>)>,
 }
 
 impl Draft {
     pub fn of(target: &Path) -> Self {
         let mut path = target.as_os_str().to_owned();
         path.push(DRAFT_SUFFIX);
-        Self { path: path.into(), target: target.into() }
+        Self { path: path.into(), target: target.into(), flusher: None }
+    }
+
+    /// Keeps the disk busy while the file is written, so that [`publish`](Self::publish) has little left to wait for.
+    pub fn flush_meanwhile(&mut self) -> Result<()> {
+        let (file, (running, stopped)) = (File::open(&self.path).writing(&self.target)?, mpsc::channel());
+        let flush = move || {
+            while stopped.recv_timeout(FLUSH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                file.sync_data()?;
+            }
+            Ok(())
+        };
+        self.flusher = Some((running, thread::Builder::new().spawn(flush).writing(&self.target)?));
+        Ok(())
     }
 
     /// Gives the file its name once its content is on the disk.
-    pub fn publish(self) -> Result<()> {
+    pub fn publish(mut self) -> Result<()> {
+        if let Some((running, flusher)) = self.flusher.take() {
+            drop(running);
+            // The system reports a failed write only once, so the flush below could miss it.
+            flusher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).writing(&self.target)?;
+        }
         File::open(&self.path).and_then(|file| file.sync_all()).writing(&self.target)?;
         self.rename()?;
         // This makes the new name outlast a power cut. Not every file system can sync a folder.

@@ -1,6 +1,7 @@
 //! Named arrays and attributes in one HDF5 file.
 
 mod carry;
+mod chunks;
 mod draft;
 mod heap;
 mod inquiry;
@@ -10,6 +11,7 @@ mod writer;
 
 use std::ops::Range;
 
+pub(crate) use chunks::Chunked;
 pub use draft::write_whole;
 pub(crate) use draft::{DRAFT_SUFFIX, Draft, remove_if_present};
 pub use reader::Reader;

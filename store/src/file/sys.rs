@@ -63,6 +63,14 @@ pub fn write_keyword(object: &Location, name: &str, word: &str, terminated: bool
     Ok(())
 }
 
+/// Stores the bytes of the chunk that starts at `corner`, to which the dataset's filters have been applied.
+pub fn write_chunk(dataset: &Dataset, corner: &[u64], bytes: &[u8]) -> Result<()> {
+    assert_eq!(corner.len(), dataset.ndim());
+    let (size, bytes, _library) = (bytes.len(), bytes.as_ptr().cast(), LOCK.lock());
+    // SAFETY: the library is locked, `corner` has an index for each axis, and the size of `bytes` is passed with it.
+    h5check(unsafe { h5d::H5Dwrite_chunk(dataset.id(), h5p::H5P_DEFAULT, 0, corner.as_ptr(), size, bytes) }).map(drop)
+}
+
 /// The very file that HDF5 reads, even if another has taken its name since.
 pub fn underlying_file(file: &File) -> Result<std::fs::File> {
     let (mut handle, _library) = (null_mut(), LOCK.lock());

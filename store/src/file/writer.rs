@@ -83,6 +83,10 @@ impl Writer {
         Ok(Self { file: sys::create(&draft.path, bytes).writing(path)?, draft })
     }
 
+    pub(crate) fn flush_meanwhile(&mut self) -> Result<()> {
+        self.draft.flush_meanwhile()
+    }
+
     pub(crate) fn close(self) -> Result<Draft> {
         self.file.flush().and_then(|()| self.file.close()).writing(&self.draft.target)?;
         Ok(self.draft)

@@ -1,17 +1,23 @@
 //! `run.h5`: all frames copied into one file, a chunk at a time.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
-use ndarray::{ArrayView, IxDyn};
-use sim_core::{Precision, Region};
+use rayon::prelude::*;
+use sim_core::{Precision, Real, Region};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::folder::{remove_index, remove_parts};
 use super::part::part_file;
 use super::source::{Assembler, Piece, Source};
 use super::{History, SLAB_BYTES, seal, series, vtk, xdmf};
-use crate::file::selection;
+use crate::file::Chunked;
 use crate::region::even_slab;
 use crate::{Error, Number, RUN_FILE, Reader, Result, Writer};
+
+/// The most chunks that are deflated side by side, which bounds the memory that packing takes.
+const MAX_CHUNKS_AT_ONCE: usize = 32;
 
 impl History {
     /// Writes `run.h5`, deflated at a `compression` level from 0 (not at all) to 9, and only then deletes the
@@ -19,9 +25,10 @@ impl History {
     pub fn pack(self, compression: u8) -> Result<PathBuf> {
         let path = self.folder.join(RUN_FILE);
         if self.unpacked {
-            let file = Writer::create(&path)?;
-            let files = Assembler::new(&self.folder, &self.layout);
-            let mut packer = Packer { history: &self, file: &file, files, compression };
+            let mut file = Writer::create(&path)?;
+            file.flush_meanwhile()?;
+            let files = Mutex::new(Assembler::new(&self.folder, &self.layout));
+            let packer = Packer { history: &self, file: &file, files, compression };
             match self.layout.precision {
                 Precision::F32 => packer.copy_all::<f32>()?,
                 Precision::F64 => packer.copy_all::<f64>()?,
@@ -50,84 +57,115 @@ impl History {
 struct Packer<'a> {
     history: &'a History,
     file: &'a Writer,
-    files: Assembler,
+    files: Mutex<Assembler>,
     compression: u8,
 }
 
-impl Packer<'_> {
-    fn copy_all<T: Number>(&mut self) -> Result<()> {
-        let History { layout, frames, .. } = self.history;
-        let whole = layout.grid.whole();
-        let create = |name: &String| self.create::<T>(name, &whole, Some(frames.len()));
-        let datasets = layout.fields.iter().map(create).collect::<Result<Vec<_>>>()?;
-        for (index, frame) in frames.iter().enumerate() {
-            self.verify(&frame.source)?;
-            for (name, dataset) in layout.fields.iter().zip(&datasets) {
-                self.copy::<T>(&frame.source.field(name, layout), &whole, dataset, Some(index))?;
-            }
-        }
-        let nodes = layout.nodes(&whole);
-        for name in layout.mesh_datasets() {
-            let dataset = self.create::<f64>(&name, &nodes, None)?;
-            self.copy::<f64>(&frames[0].source.mesh(&name, layout), &nodes, &dataset, None)?;
-        }
-        self.copy_restart::<T>()
-    }
-
-    /// Stores what a restart needs and the last frame does not show.
-    fn copy_restart<T: Number>(&mut self) -> Result<()> {
+impl<'a> Packer<'a> {
+    fn copy_all<T: Real + Number>(&self) -> Result<()> {
         let History { layout, frames, restart, folder, .. } = self.history;
-        let (restart, kept) = restart.as_ref().ok_or_else(|| Error::content(folder, "no whole state is left in it"))?;
-        let is_last_frame = frames.last().is_some_and(|frame| frame.source == restart.source);
-        if !is_last_frame {
-            self.verify(&restart.source)?;
-        }
-        let is_in_last_frame = |name: &String| match (&restart.source, frames.last()) {
-            (Source::PackedState { frames, own }, Some(last)) => {
+        let nothing_left = || Error::content(folder, "no whole state is left in it");
+        let ((restart, kept), last) = restart.as_ref().zip(frames.last()).ok_or_else(nothing_left)?;
+        let whole = layout.grid.whole();
+        let is_state_in_last_frame = |name: &String| match &restart.source {
+            Source::PackedState { frames, own } => {
                 last.source == Source::PackedFrame(frames - 1) && !own.contains(name)
             }
-            _ => is_last_frame && layout.fields.contains(name),
+            source => last.source == *source && layout.state.contains(name),
         };
-        for name in layout.state.iter().filter(|name| !is_in_last_frame(name)) {
-            let dataset = self.create::<T>(&format!("restart/{name}"), &layout.grid.whole(), None)?;
-            self.copy::<T>(&restart.source.field(name, layout), &layout.grid.whole(), &dataset, None)?;
+
+        self.verify(&frames[0].source)?;
+        let create = |name: &String| self.create::<T>(name, &frames[0].source.field(name, layout), &whole, true);
+        let datasets = layout.fields.iter().map(create).collect::<Result<Vec<_>>>()?;
+        for (index, frame) in frames.iter().enumerate() {
+            let later = frames.get(index + 1);
+            // The state is copied below, where its checksum is taken on the way.
+            let fields = layout.fields.iter().zip(&datasets);
+            let mut fields = fields.filter(|(name, _)| later.is_some() || !is_state_in_last_frame(name));
+            let copy = |(name, to)| {
+                self.copy(&frame.source.field(String::as_str(name), layout), &whole, to, Some(index), |_| ())
+            };
+            let next = Some(later.map_or(&restart.source, |later| &later.source)).filter(|&next| *next != frame.source);
+            let (copied, verified) =
+                rayon::join(|| fields.try_for_each(copy), || next.map_or(Ok(()), |next| self.verify(next)));
+            copied.and(verified)?;
+        }
+
+        let (mut checksum, mut widened) = (Xxh3::new(), Vec::<f64>::new());
+        let mut hash = |values: &[T]| {
+            widened.clear();
+            widened.extend(values.iter().map(|&value| value.into()));
+            checksum.update(bytemuck::cast_slice(&widened));
+        };
+        for name in &layout.state {
+            let pieces = restart.source.field(name, layout);
+            match layout.fields.iter().position(|field| field == name).filter(|_| is_state_in_last_frame(name)) {
+                Some(field) => self.copy(&pieces, &whole, &datasets[field], Some(frames.len() - 1), &mut hash)?,
+                None => {
+                    let dataset = self.create(&format!("restart/{name}"), &pieces, &whole, false)?;
+                    self.copy(&pieces, &whole, &dataset, None, &mut hash)?;
+                }
+            }
         }
         restart.moment.write(self.file, "restart")?;
         self.file.set_number("restart", "generation", restart.generation + 1)?;
         self.file.set_number("restart", "kept_frames", kept.frames)?;
         self.file.set_number("restart", "kept_rows", kept.rows)?;
-        self.file.set_number("restart", "checksum", restart.checksum(layout)?)
+        self.file.set_number("restart", "checksum", checksum.digest())?;
+
+        let nodes = layout.nodes(&whole);
+        layout.mesh_datasets().iter().try_for_each(|name| {
+            let pieces = frames[0].source.mesh(name, layout);
+            self.copy::<f64>(&pieces, &nodes, &self.create(name, &pieces, &nodes, false)?, None, |_| ())
+        })
     }
 
     fn verify(&self, source: &Source) -> Result<()> {
         let Some(stem) = source.stem() else { return Ok(()) };
-        (0..source.file_count()).try_for_each(|rank| seal::verify(&self.history.folder.join(part_file(stem, rank))))
+        let ranks = (0..source.file_count()).into_par_iter();
+        ranks.try_for_each(|rank| seal::verify(&self.history.folder.join(part_file(stem, rank))))
     }
 
-    fn create<T: Number>(&self, name: &str, whole: &Region, frames: Option<usize>) -> Result<hdf5::Dataset> {
-        let layout = &self.history.layout;
-        let chunk = layout.shape(&even_slab(whole, SLAB_BYTES / size_of::<T>()), frames.map(|_| 1));
-        self.file.edit(|file| {
-            let dataset = file.new_dataset::<T>().chunk(chunk).fill_time(hdf5::dataset::FillTime::Never);
-            let dataset = if self.compression > 0 { dataset.shuffle().deflate(self.compression) } else { dataset };
-            dataset.shape(layout.shape(whole, frames)).create(name)
-        })
-    }
-
-    fn copy<T: Number>(
-        &mut self,
+    /// As in a snapshot, the value in the far corner of the `pieces` is the fill value.
+    fn create<T: Number>(
+        &self,
+        name: &str,
         pieces: &[Piece],
         whole: &Region,
-        to: &hdf5::Dataset,
+        has_frames: bool,
+    ) -> Result<Chunked<'a, T>> {
+        let History { layout, frames, .. } = self.history;
+        let chunk = layout.shape(&even_slab(whole, SLAB_BYTES / size_of::<T>()), has_frames.then_some(1));
+        let shapes = [layout.shape(whole, has_frames.then_some(frames.len())), chunk];
+        let corner = Region { lower: whole.upper.map(|end| end - 1), upper: whole.upper };
+        let fill = self.read(pieces, &corner)?.pop().unwrap_or_default();
+        Chunked::create(self.file, name, shapes, fill, self.compression)
+    }
+
+    fn read<T: Number>(&self, pieces: &[Piece], cells: &Region) -> Result<Vec<T>> {
+        self.files.lock().unwrap_or_else(PoisonError::into_inner).read(pieces, cells)
+    }
+
+    /// Copies the `pieces`, and shows their values to `watch` in order.
+    fn copy<T: Real + Number>(
+        &self,
+        pieces: &[Piece],
+        whole: &Region,
+        to: &Chunked<T>,
         frame: Option<usize>,
+        mut watch: impl FnMut(&[T]),
     ) -> Result<()> {
-        let layout = &self.history.layout;
-        for slab in whole.slabs(even_slab(whole, SLAB_BYTES / size_of::<T>()).len()) {
-            let values = self.files.read::<T>(pieces, &slab)?;
-            self.file.edit(|_| {
-                let values = ArrayView::from_shape(IxDyn(&layout.shape(&slab, frame.map(|_| 1))), &values)?;
-                to.write_slice(values, selection(&layout.ranges(&slab, frame)))
-            })?;
+        let slabs: Vec<_> = whole.slabs(even_slab(whole, SLAB_BYTES / size_of::<T>()).len()).collect();
+        // HDF5 reads on one core, so without compression more chunks would only leave the cache.
+        let at_once = if self.compression > 0 { MAX_CHUNKS_AT_ONCE.min(2 * rayon::current_num_threads()) } else { 1 };
+        for slabs in slabs.chunks(at_once) {
+            let values = slabs.iter().map(|slab| self.read(pieces, slab)).collect::<Result<Vec<Vec<T>>>>()?;
+            let encoded: Vec<Option<Cow<[u8]>>> = values.par_iter().map(|values| to.encode(values)).collect();
+            for ((slab, values), encoded) in slabs.iter().zip(&values).zip(encoded) {
+                watch(values);
+                let corner = self.history.layout.ranges(slab, frame).into_iter().map(|range| range.start);
+                encoded.map_or(Ok(()), |encoded| to.store(corner, &encoded))?;
+            }
         }
         Ok(())
     }

@@ -6,8 +6,10 @@ use std::path::Path;
 use sim_core::Region;
 
 use super::seal::{SEAL_BYTES, seal};
-use super::{FRAMES_FOLDER, Header};
+use super::{FRAMES_FOLDER, Header, SLAB_BYTES};
 use crate::error::InFile;
+use crate::file::Chunked;
+use crate::region::even_slab;
 use crate::{Layout, Number, Result, Writer};
 
 /// The file of one rank's part. It takes the state, and for a frame also the fields that it shows.
@@ -22,8 +24,11 @@ impl<'a> PartWriter<'a> {
     pub fn create(folder: &Path, layout: &'a Layout, header: &Header, rank: usize) -> Result<Self> {
         let frames = folder.join(FRAMES_FOLDER);
         fs::create_dir_all(&frames).writing(&frames)?;
-        let file = Writer::reserving(&folder.join(part_file(&header.stem(), rank)), SEAL_BYTES)?;
+        let mut file = Writer::reserving(&folder.join(part_file(&header.stem(), rank)), SEAL_BYTES)?;
         let part = header.parts[rank];
+        if part.len() > SLAB_BYTES {
+            file.flush_meanwhile()?;
+        }
         // These tell this part from one that an interrupted run left under the same name.
         file.set_number("/", "step", header.moment.step)?;
         file.set_number("/", "time", header.moment.time)?;
@@ -38,7 +43,21 @@ impl<'a> PartWriter<'a> {
 
     /// Writes the part's cells of a field.
     pub fn field<T: Number>(&self, name: &str, values: &[T]) -> Result<()> {
-        self.file.write(name, &self.layout.shape(&self.part, None), values)
+        let (layout, whole) = (self.layout, Region::of_size(self.part.size()));
+        let chunk = even_slab(&whole, SLAB_BYTES / size_of::<T>());
+        if chunk == whole || values.len() != whole.len() {
+            return self.file.write(name, &layout.shape(&whole, None), values);
+        }
+        let shapes = [&whole, &chunk].map(|region| layout.shape(region, None));
+        // The far corner is the likeliest to hold what fills most of the grid: melt, or dry land.
+        let dataset = Chunked::create(&self.file, name, shapes, values[values.len() - 1], 0)?;
+        let mut rest = values;
+        for slab in whole.slabs(chunk.len()) {
+            let (own, corner) = (&rest[..slab.len()], layout.ranges(&slab, None).into_iter().map(|range| range.start));
+            dataset.encode(own).map_or(Ok(()), |encoded| dataset.store(corner, &encoded))?;
+            rest = &rest[slab.len()..];
+        }
+        Ok(())
     }
 
     /// Writes each coordinate of the part's [`Layout::nodes`], as the first frame of a curvilinear run must.
