@@ -2,9 +2,11 @@
 
 use std::fs;
 
+use crate::phasefield::alloy_inputs::VARIANTS;
+use crate::quiet_cells::{CRYSTALS, FLOOD, FRONT};
 use crate::support::cases::{noisy, of_each_model, rejecting, run_noisy};
 use crate::support::{
-    Finished, Result, Running, Sandbox, assert_same_output, backends, binary, config, send_signal, skip,
+    Finished, Result, Running, Sandbox, assert_same_output, backends, binary, config, send_signal, setting, skip,
 };
 
 const ENDLESS: &str = "time.steps=1e12";
@@ -99,6 +101,40 @@ fn every_model_gives_the_same_bits_on_any_number_of_ranks() {
 fn every_model_gives_the_same_bits_on_every_backend_and_number_of_ranks() {
     if has_mpi() {
         assert_same_on_ranks(|_, _| vec![1, 2, 3, 4, 8]);
+    }
+}
+
+/// Runs a shipped scenario with changes on ranks, and alone on the interpreter.
+fn assert_same_as_alone(name: &str, changes: &[&str], ranks: usize, options: &[&str]) {
+    let (sandbox, config) = (Sandbox::new(), config(name));
+    mpirun(&sandbox, ranks, &[&["run", &config, "--out", "shared"], &setting(changes, options)[..]].concat())
+        .wait()
+        .succeeds();
+    let alone = sandbox.run(&config, "alone", &setting(changes, &["--backend=reference"]));
+    assert_same_output(&sandbox.output("shared"), &alone, &format!("{name} on {ranks} ranks, {options:?}"));
+}
+
+#[test]
+fn real_alloys_give_the_same_bits_on_ranks() {
+    for (name, changes) in VARIANTS.into_iter().filter(|_| has_mpi()) {
+        let changes = [changes, &["time.steps=12", "output={every_steps=6}"]].concat();
+        assert_same_as_alone(name, &changes, 3, &["--backend=reference"]);
+    }
+}
+
+#[test]
+fn fronts_cross_into_the_quiet_cells_of_other_ranks() {
+    let cases = [
+        (FRONT, "time.steps=90", "--ranks=1x2"),
+        (CRYSTALS, "time.steps=220", "--ranks=1x2"),
+        (FLOOD, "time.end=6", "--ranks=2x1"),
+    ];
+    for (case, end, ranks) in cases.into_iter().filter(|_| has_mpi()) {
+        for backend in backends().skip(1).filter(|backend| backend.device().is_none_or(|device| device.info().is_gpu)) {
+            let block = backend.device().map(|_| "schedule.block=[8, 4]");
+            let changes = [case.changes, &["schedule.quiet_cells=true", "output={}", end], block.as_slice()].concat();
+            assert_same_as_alone(case.name, &changes, 2, &[ranks, "--backend", backend.name()]);
+        }
     }
 }
 

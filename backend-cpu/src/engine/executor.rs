@@ -19,6 +19,8 @@ use crate::memory::{AlignedBytes, Origin, ROW_ALIGNMENT, Shared};
 
 /// A function of more text than this is compiled alone, beside the others. Smaller ones share a compiler's start-up.
 const LARGE_TEXT: usize = 20_000;
+/// With more text than this, a kernel that sets up or derives fields takes longer to optimise than to run.
+const HUGE_TEXT: usize = 100_000;
 
 struct Compiled {
     generated: Generated,
@@ -96,16 +98,21 @@ impl Engine {
         let generated: Vec<_> = requests.par_iter().map(generate).collect::<Result<_>>()?;
 
         let mut units = BTreeMap::<_, Vec<&str>>::new();
-        for function in generated.iter().flat_map(Generated::all_functions) {
-            let texts = units
-                .entry((function.lanes, (function.text.len() > LARGE_TEXT).then_some(&function.text)))
-                .or_default();
-            if !texts.contains(&&*function.text) {
-                texts.push(&function.text);
+        for (&(kernel, _), generated) in requests.iter().zip(&generated) {
+            let runs_seldom =
+                program.kernel(kernel).role == Role::Auxiliary && !program.kernel(kernel).stores.is_empty();
+            for function in generated.all_functions() {
+                let size = function.text.len();
+                let key =
+                    (function.lanes, runs_seldom && size > HUGE_TEXT, (size > LARGE_TEXT).then_some(&function.text));
+                let texts = units.entry(key).or_default();
+                if !texts.contains(&&*function.text) {
+                    texts.push(&function.text);
+                }
             }
         }
-        let load = |(&(lanes, _), texts): (&(_, _), &Vec<&str>)| {
-            let functions = compiler.functions(&unit(program.precision(), lanes, texts), texts.len())?;
+        let load = |(&(lanes, hastily, _), texts): (&(_, _, _), &Vec<&str>)| {
+            let functions = compiler.functions(&unit(program.precision(), lanes, texts), texts.len(), hastily)?;
             Ok(texts.iter().map(|text| (lanes, text.to_string())).zip(functions).collect::<Vec<_>>())
         };
         let loaded: Vec<_> =

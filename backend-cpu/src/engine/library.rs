@@ -44,10 +44,12 @@ impl Compiler {
         }
     }
 
-    /// Loads the first `count` functions of a text, from the cache if they are there.
-    pub fn functions(&self, text: &str, count: usize) -> Result<Vec<TileFunction>> {
+    /// Loads the first `count` functions of a text, from the cache if they are there. Those that run seldom
+    /// may be compiled `hastily`, which gives the same bits.
+    pub fn functions(&self, text: &str, count: usize, hastily: bool) -> Result<Vec<TileFunction>> {
         let flags = [
             FLAGS,
+            if hastily { &["-Og"] } else { &[] },
             self.vectors.flags,
             if self.version.contains("Free Software Foundation") { GCC_FLAGS } else { &[] },
         ]

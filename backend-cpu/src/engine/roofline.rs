@@ -16,7 +16,7 @@ const TRIALS: usize = 5;
 
 pub(super) fn measure(compiler: &Compiler, precision: Precision) -> Result<Roofline> {
     let (text, round_operations) = sim_codegen::cpu::roofline_unit(precision, compiler.vectors.bytes);
-    let (functions, threads) = (compiler.functions(&text, 2)?, rayon::current_num_threads());
+    let (functions, threads) = (compiler.functions(&text, 2, false)?, rayon::current_num_threads());
     let share = COPIED_BYTES.min((2 << 30) / threads) / ROW_ALIGNMENT * ROW_ALIGNMENT / precision.bytes();
     let layout = Layout::new([share * threads, 1, 1], [0; 3], precision, ROW_ALIGNMENT);
     let memory = [AlignedBytes::zeroed(layout.bytes(1))?, AlignedBytes::zeroed(layout.bytes(1))?];

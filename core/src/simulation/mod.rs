@@ -70,7 +70,19 @@ impl Simulation {
         let queue = Queue::new(program.clone(), executor, storages);
         let (pending, unchanged) = Default::default();
         let post = Post::new(backend.device());
-        Ok(Self { program, layout, queue, places, halo, post, pending, unchanged, calm: Calm::Unknown, fault: None, probe: None })
+        Ok(Self {
+            program,
+            layout,
+            queue,
+            places,
+            halo,
+            post,
+            pending,
+            unchanged,
+            calm: Calm::Unknown,
+            fault: None,
+            probe: None,
+        })
     }
 
     /// The program.

@@ -1,7 +1,7 @@
 //! The model `phasefield`.
 
 mod alloy_command;
-mod alloy_inputs;
+pub mod alloy_inputs;
 mod alloy_physics;
 mod behaviour;
 mod heat;
