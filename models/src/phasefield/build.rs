@@ -9,7 +9,7 @@ use super::domain::Domain;
 use super::heat::{Balance, Heat, Store};
 use super::initial::{self, InitialKeys, Start};
 use super::keys::Keys;
-use super::scheme::Scheme;
+use super::scheme::{Fractions, Scheme};
 use super::series::Series;
 use super::stability::{Stability, Step};
 use super::study::AlloyStudy;
@@ -53,7 +53,8 @@ impl Physics for PhaseField {
         let store = heat.map(|heat| heat.store(&mut program, &domain));
         let imposed = || temperature.imposed(domain.phi_boundary.periodic_axes(), alloy.is_real());
         let theta = store.map_or_else(imposed, Store::theta);
-        let scheme = Scheme { alloy: &alloy, grid: grid.clone(), phi: phi.now, mu: mu.now, offset, theta };
+        let scheme =
+            Scheme { alloy: &alloy, grid: grid.clone(), phi: Fractions::of(phi.now), mu: mu.now, offset, theta };
         let conducted = store.and_then(Store::field);
         let window = keys.window.as_ref().map(|keys| Window::new(keys, &mut program, &scheme, [phi, mu], conducted));
         let start = initial.map(|keys| Start::new(&keys, &mut program, &mut expressions, &scheme, &domain, phi));
@@ -76,9 +77,9 @@ impl Physics for PhaseField {
         Ok(Self {
             warnings: doubts::list(&alloy, &temperature, study.as_ref(), grid),
             begin: [Action::Launch(check)].into_iter().chain(fills).collect(),
-            balance: heat
-                .zip(store)
-                .map(|(heat, store)| Balance::new(&heat, store, &mut program, &scheme, phi.next, &temperature)),
+            balance: heat.zip(store).map(|(heat, store)| {
+                Balance::new(&heat, store, &mut program, &scheme, &Fractions::of(phi.next), &temperature)
+            }),
             series: Series::new(setup, &mut program, &scheme, expressions, heat.is_some(), temperature.reference)?,
             stable: alloy.phases.iter().filter(|_| is_plain).map(stable_range).collect(),
             shows_temperature: !is_plain,
@@ -106,7 +107,7 @@ fn diagnostic_expressions(
     temperature: Option<Expr>,
     liquidus: Option<f64>,
 ) -> Result<Expressions> {
-    let values = [scheme.phi.all(), scheme.mu.all(), scheme.concentration()].concat();
+    let values = [scheme.phi.to_vec(), scheme.mu.all(), scheme.concentration()].concat();
     let mut quantities: Vec<_> = dataset_names(scheme.alloy).concat().into_iter().zip(values).collect();
     let is_taken = config.get("define.temperature").is_some();
     quantities.extend(temperature.filter(|_| !is_taken).map(|temperature| ("temperature".into(), temperature)));
@@ -134,7 +135,7 @@ fn record_step(
             format!("{UNSAFE_TEMPERATURE} the range from {least:.4e} to {greatest:.4e}, in which steps are stable,");
         mu_kernel = mu_kernel.require(theta.gt(*safe.start()) & theta.lt(*safe.end()), problem);
     }
-    let mu_kernel = mu_kernel.store_finite(mu.next, &scheme.next_mu(phi.next)).add();
+    let mu_kernel = mu_kernel.store_finite(mu.next, &scheme.next_mu(&Fractions::of(phi.next))).add();
     // One fill serves both twins: φ is swapped for it, and back for the μ kernel, which reads both.
     let swap_phi = Action::Swap(phi.now, phi.next);
     [

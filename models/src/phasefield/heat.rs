@@ -9,7 +9,7 @@ use super::Buffers;
 use super::alloy::{Alloy, Path};
 use super::domain::Domain;
 use super::keys::HeatKeys;
-use super::scheme::{Scheme, Theta};
+use super::scheme::{Fractions, Scheme, Theta};
 use super::temperature::{Temperature, liquidus_quantity, lower};
 use crate::host::HostFunction;
 use crate::{Expressions, Setup};
@@ -130,7 +130,7 @@ impl Balance {
         store: Store,
         program: &mut ProgramBuilder,
         scheme: &Scheme,
-        next_phi: Field,
+        next_phi: &Fractions,
         first: &Temperature,
     ) -> Self {
         let released = scheme.latent_heat(next_phi, heat.reference);

@@ -40,7 +40,7 @@ impl Series {
         own_names.extend(tip::NAMES.into_iter().filter(|_| is_real).map(String::from));
 
         let summed =
-            scheme.phi.all().into_iter().chain(concentration.clone()).chain(has_mean.then_some(scheme.theta.now));
+            scheme.phi.iter().copied().chain(concentration.clone()).chain(has_mean.then_some(scheme.theta.now));
         let solvent = 1.0 - concentration.iter().copied().sum::<Expr>();
         let least = Reduce::Min(concentration.into_iter().fold(solvent, Expr::min));
         Ok(Self {

@@ -2,20 +2,17 @@
 
 use sim_core::{Expr, Field, Param, along, when};
 
-use super::thermodynamics::weights;
-use super::{Scheme, all_equal};
+use super::{Fractions, Scheme};
 
 impl Scheme<'_> {
     /// `Σ L_a Δh_a`, given φ after the step.
-    pub fn latent_heat(&self, next_phi: Field, reference: f64) -> Expr {
+    pub fn latent_heat(&self, next_phi: &Fractions, reference: f64) -> Expr {
         let entropies: Vec<Expr> =
             self.alloy.phases.iter().map(|phase| phase.entropy.in_kernel(self.theta.now)).collect();
-        let lost_entropy = |phi: Field| {
-            let (squares, total) = weights(&phi.all());
-            Expr::dot(&squares, &entropies) / total
-        };
-        let released = (lost_entropy(next_phi) - lost_entropy(self.phi)) * (self.theta.now + reference);
-        when(!all_equal(&self.phi.all(), &next_phi.all()), &[released], &[0.0.into()])[0]
+        let lost_entropy =
+            |phi: &Fractions| Expr::dot(&phi.weights(), &entropies) / phi.weights().into_iter().sum::<Expr>();
+        let released = (lost_entropy(next_phi) - lost_entropy(&self.phi)) * (self.theta.now + reference);
+        when(!self.phi.weighs_like(next_phi), &[released], &[0.0.into()])[0]
     }
 
     /// `k ∇²T Δt`

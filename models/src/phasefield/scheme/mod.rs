@@ -5,9 +5,11 @@
 //! this leaves over are folded into constants. Guards skip whatever is zero in a bulk phase.
 
 mod anisotropy;
+mod fractions;
 mod heat;
 mod matrix;
 mod mu;
+mod pair;
 mod phi;
 mod simplex;
 mod stencil;
@@ -16,12 +18,13 @@ mod thermodynamics;
 use sim_core::{Expr, Field, Grid, Param};
 
 use super::alloy::Alloy;
+pub(super) use fractions::Fractions;
 
 /// The equations of one alloy on one grid.
 pub(super) struct Scheme<'a> {
     pub alloy: &'a Alloy,
     pub grid: Grid,
-    pub phi: Field,
+    pub phi: Fractions,
     pub mu: Field,
     /// How many layers the window has moved.
     pub offset: Param,

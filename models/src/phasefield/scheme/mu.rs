@@ -3,12 +3,12 @@
 use std::f64::consts::PI;
 
 use sim_core::expr::Type;
-use sim_core::{Expr, Field, Param, Stage, when};
+use sim_core::{Expr, Param, Stage, when};
 
 use super::matrix::{Solver, eliminate, inverse, multiply_add, solve};
-use super::stencil::Face;
+use super::stencil::{Face, around};
 use super::thermodynamics::Parabola;
-use super::{Scheme, all_equal, zeros};
+use super::{Fractions, Scheme, all_equal, zeros};
 use crate::phasefield::alloy::Phase;
 
 /// η_n, which keeps the normals of the anti-trapping current defined.
@@ -16,15 +16,15 @@ const LEAST_SQUARED_GRADIENT: f64 = 1e-12;
 
 impl Scheme<'_> {
     /// μ after the step, given φ after it.
-    pub fn next_mu(&self, next_phi: Field) -> Vec<Expr> {
+    pub fn next_mu(&self, next_phi: &Fractions) -> Vec<Expr> {
         let dimensions = self.grid.dimensions();
         let faces: Vec<_> = (0..dimensions).map(|axis| self.solute_flux(Face { axis, dimensions }, next_phi)).collect();
         let gain: Vec<Expr> =
             (0..self.mu.components()).map(|i| faces.iter().map(|face| face.difference(i)).sum()).collect();
 
         // After the projection, a phase that is 1 leaves the others no weight.
-        let is_only: Vec<Expr> = next_phi.all().into_iter().map(|phi| phi.equals(1.0)).collect();
-        let is_bulk = all_equal(&self.phi.all(), &next_phi.all()) & Expr::any(is_only.clone());
+        let is_only: Vec<Expr> = next_phi.iter().map(|phi| phi.equals(1.0)).collect();
+        let is_bulk = all_equal(&self.phi, next_phi) & Expr::any(is_only.clone());
         let phases = &self.alloy.phases;
         let in_bulk = (1..phases.len()).fold(self.next_mu_in_bulk(&phases[0], &gain), |otherwise, phase| {
             when(is_only[phase], &self.next_mu_in_bulk(&phases[phase], &gain), &otherwise)
@@ -33,10 +33,10 @@ impl Scheme<'_> {
     }
 
     /// Solves `c(after) = c(before) + gain`, multiplied through by both sums of weights to save their divisions.
-    fn next_mu_in_mixture(&self, next_phi: Field, gain: &[Expr]) -> Vec<Expr> {
+    fn next_mu_in_mixture(&self, next_phi: &Fractions, gain: &[Expr]) -> Vec<Expr> {
         let (mu, solve) = (self.mu.all(), self.solver());
-        let (before, total_before) = self.weighted_mixture(&self.phi.all(), self.theta.now);
-        let (after, total_after) = self.weighted_mixture(&next_phi.all(), self.theta.next);
+        let (before, total_before) = self.weighted_mixture(&self.phi.weights(), self.theta.now);
+        let (after, total_after) = self.weighted_mixture(&next_phi.weights(), self.theta.next);
         let (held, held_after) = (before.concentration(&mu), after.concentration(&mu));
         let surplus: Vec<Expr> = (0..mu.len())
             .map(|i| total_after * (held[i] + total_before * gain[i]) - total_before * held_after[i])
@@ -58,7 +58,7 @@ impl Scheme<'_> {
     }
 
     /// What enters the cell below the face from the one above it, as a concentration.
-    fn solute_flux(&self, face: Face, next_phi: Field) -> Stage {
+    fn solute_flux(&self, face: Face, next_phi: &Fractions) -> Stage {
         let trapped = match self.alloy.anti_trapping {
             true => self.reversed_anti_trapping(face, next_phi),
             false => zeros(self.mu.components()),
@@ -73,9 +73,9 @@ impl Scheme<'_> {
     fn diffusion(&self, face: Face) -> Vec<Expr> {
         let mobility = |phase: &Phase| self.on_face(&[(phase, 1.0)], face).with_susceptibility_times(self.rate(phase));
         let mobilities: Vec<_> = self.alloy.phases.iter().map(mobility).collect();
-        let mobility = Parabola::mixture(&mobilities, &face.sum(self.phi)).susceptibility;
+        let mobility = Parabola::mixture(&mobilities, &face.sum(&self.phi)).susceptibility;
         let drift = self.alloy.is_real().then(|| self.drift(face)).flatten();
-        multiply_add(&mobility, &face.jump(self.mu), &drift.unwrap_or_else(|| zeros(self.mu.components())))
+        multiply_add(&mobility, &face.jump(&self.mu.all()), &drift.unwrap_or_else(|| zeros(self.mu.components())))
     }
 
     /// `Σ φ_a D_a ∂c_a Δt / Δx` at a fixed μ, if the temperature differs across the face. With the mean χ and the mean
@@ -86,7 +86,7 @@ impl Scheme<'_> {
             Some(rise.with_susceptibility_times(0.5.into()))
         };
         let rises: Vec<_> = self.alloy.phases.iter().map(rise).collect::<Option<_>>()?;
-        Some(Parabola::mixture(&rises, &face.sum(self.phi)).concentration(&face.sum(self.mu)))
+        Some(Parabola::mixture(&rises, &face.sum(&self.phi)).concentration(&face.sum(&self.mu.all())))
     }
 
     /// `D Δt / Δx²`, halved since φ on a face is a sum.
@@ -97,19 +97,19 @@ impl Scheme<'_> {
     /// `-J Δt / Δx`. The current is of degree zero in φ and in its gradients, so their scales cancel.
     ///
     /// Choudhury & Nestler, Phys. Rev. E 85 (2012) 021602.
-    fn reversed_anti_trapping(&self, face: Face, next_phi: Field) -> Vec<Expr> {
+    fn reversed_anti_trapping(&self, face: Face, next_phi: &Fractions) -> Vec<Expr> {
         let (phases, melt) = (&self.alloy.phases, self.alloy.melt());
-        let (sums, next_sums, nothing) = (face.sum(self.phi), face.sum(next_phi), zeros(self.mu.components()));
+        let (sums, next_sums, nothing) = (face.sum(&self.phi), face.sum(next_phi), zeros(self.mu.components()));
         let squared_length =
             |gradient: &[Expr]| gradient.iter().fold(Expr::from(16.0 * LEAST_SQUARED_GRADIENT), |sum, &g| sum + g * g);
-        let melt_gradient = face.gradient(self.phi, melt);
+        let melt_gradient = face.gradient(&around(self.phi[melt]));
         let melt_length = squared_length(&melt_gradient);
         let (under_root, divisor) = (sums[melt] * melt_length, Expr::dot(&sums, &sums) * melt_length);
         let strength = PI * self.alloy.epsilon / (8.0 * self.spacing());
 
         let mut current = nothing.clone();
         for solid in 0..melt {
-            let gradient = face.gradient(self.phi, solid);
+            let gradient = face.gradient(&around(self.phi[solid]));
             let growth = (next_sums[solid] - sums[solid]) * sums[melt];
             let alignment = Expr::dot(&gradient, &melt_gradient) * gradient[face.axis];
             // The divisor lies between 1e-23 and 1e4.
@@ -117,7 +117,7 @@ impl Scheme<'_> {
             let root = sums[solid].mul_add(under_root, Expr::LEAST_IN_RANGE).sqrt_in_range();
             let amount = root * (growth * (alignment * inverse));
             let gap = self.on_face(&[(&phases[solid], strength), (&phases[melt], -strength)], face);
-            let gap = gap.with_susceptibility_times(0.5.into()).concentration(&face.sum(self.mu));
+            let gap = gap.with_susceptibility_times(0.5.into()).concentration(&face.sum(&self.mu.all()));
             let with_this: Vec<Expr> = current.iter().zip(gap).map(|(&sum, gap)| sum + amount * gap).collect();
             current = if melt == 1 { with_this } else { when(sums[solid].gt(0.0), &with_this, &current) };
         }

@@ -4,14 +4,18 @@ use sim_core::Expr;
 
 /// The nearest point whose entries are not negative and add up to 1. A NaN stays a NaN.
 pub(super) fn project(point: &[Expr]) -> Vec<Expr> {
-    let sorted = sorted_descending(point);
+    point.iter().copied().map(projection(&sorted_descending(point))).collect()
+}
+
+/// What that projection makes of each entry of a point, given all of them in descending order.
+pub(super) fn projection(sorted: &[Expr]) -> impl Fn(Expr) -> Expr + use<> {
     // Measuring from the greatest entry makes a cell of one phase come out as an exact 1 and exact zeros.
-    let (mut sum, mut level) = (Expr::from(-1.0), Expr::from(-1.0));
+    let (greatest, mut sum, mut level) = (sorted[0], Expr::from(-1.0), Expr::from(-1.0));
     for (others, &entry) in sorted.iter().enumerate().skip(1) {
-        sum += entry - sorted[0];
+        sum += entry - greatest;
         level = level.max(sum * (1.0 / (others + 1) as f64));
     }
-    point.iter().map(|&entry| Expr::from(0.0).max(entry - sorted[0] - level)).collect()
+    move |entry| Expr::from(0.0).max(entry - greatest - level)
 }
 
 /// Batcher's merge exchange: Knuth, The Art of Computer Programming 3, algorithm 5.2.2M.

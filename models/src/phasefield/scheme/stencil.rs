@@ -1,6 +1,21 @@
 //! Sums and differences of neighbouring cells.
 
-use sim_core::{Expr, Field, along};
+use std::array::from_fn;
+
+use sim_core::{Expr, Offset, along};
+
+/// A quantity in the cell at an offset from the current one.
+pub(super) type Around<'a> = &'a dyn Fn(Offset) -> Expr;
+
+/// A quantity that every cell computes alike.
+pub(super) fn around(value: Expr) -> impl Fn(Offset) -> Expr {
+    move |offset| value.shifted(offset)
+}
+
+/// The same quantity, seen from the cell that lies some `cells` along an axis.
+pub(super) fn moved(value: Around, axis: usize, cells: i32) -> impl Fn(Offset) -> Expr {
+    move |offset| value(from_fn(|other| offset[other] + along(axis, cells)[other]))
+}
 
 /// The lower face of the current cell, along one axis.
 #[derive(Clone, Copy)]
@@ -10,34 +25,37 @@ pub(super) struct Face {
 }
 
 impl Face {
-    /// A field in the cell below the face.
-    pub fn below(self, field: Field) -> Vec<Expr> {
-        field.all_at(along(self.axis, -1))
+    /// Some values in the cell below the face.
+    pub fn below(self, values: &[Expr]) -> Vec<Expr> {
+        Expr::all_shifted(values, along(self.axis, -1))
     }
 
-    /// Twice the field's value on the face.
-    pub fn sum(self, field: Field) -> Vec<Expr> {
-        self.below(field).into_iter().zip(field.all()).map(|(below, above)| below + above).collect()
+    /// Twice their values on the face.
+    pub fn sum(self, values: &[Expr]) -> Vec<Expr> {
+        self.below(values).into_iter().zip(values).map(|(below, &above)| below + above).collect()
     }
 
-    /// The field's gradient along the normal, times the spacing.
-    pub fn jump(self, field: Field) -> Vec<Expr> {
-        self.below(field).into_iter().zip(field.all()).map(|(below, above)| above - below).collect()
+    /// Their gradients along the normal, times the spacing.
+    pub fn jump(self, values: &[Expr]) -> Vec<Expr> {
+        self.below(values).into_iter().zip(values).map(|(below, &above)| above - below).collect()
     }
 
-    /// One component's gradient, times four spacings.
-    pub fn gradient(self, field: Field, component: usize) -> Vec<Expr> {
-        let central = central_differences(field, component, self.dimensions).into_iter().enumerate();
-        central
-            .map(|(axis, above)| match axis == self.axis {
-                true => self.jump(field)[component] * 4.0,
-                false => above.shifted(along(self.axis, -1)) + above,
-            })
-            .collect()
+    /// A gradient, times four spacings.
+    pub fn gradient(self, value: Around) -> Vec<Expr> {
+        let below = moved(value, self.axis, -1);
+        let component = |axis: usize| match axis == self.axis {
+            true => (value([0; 3]) - below([0; 3])) * 4.0,
+            false => central_difference(&below, axis) + central_difference(value, axis),
+        };
+        (0..self.dimensions).map(component).collect()
     }
 }
 
-/// One component's gradient at the centre of the cell, times two spacings.
-pub(super) fn central_differences(field: Field, component: usize, dimensions: usize) -> Vec<Expr> {
-    (0..dimensions).map(|axis| field.at(component, along(axis, 1)) - field.at(component, along(axis, -1))).collect()
+fn central_difference(value: Around, axis: usize) -> Expr {
+    value(along(axis, 1)) - value(along(axis, -1))
+}
+
+/// A gradient at the centre of the cell, times two spacings.
+pub(super) fn central_differences(value: Around, dimensions: usize) -> Vec<Expr> {
+    (0..dimensions).map(|axis| central_difference(value, axis)).collect()
 }

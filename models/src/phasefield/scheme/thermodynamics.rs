@@ -90,30 +90,23 @@ impl Parabola {
     }
 }
 
-/// The weights `φ²`, and their sum, by which the interpolation divides.
-pub(super) fn weights(phi: &[Expr]) -> (Vec<Expr>, Expr) {
-    let squares: Vec<Expr> = phi.iter().map(|phi| phi.square()).collect();
-    let total = squares.iter().copied().sum();
-    (squares, total)
-}
-
 impl Scheme<'_> {
     /// The concentrations in the cell.
     pub fn concentration(&self) -> Vec<Expr> {
-        let (mixture, total) = self.weighted_mixture(&self.phi.all(), self.theta.now);
+        let (mixture, total) = self.weighted_mixture(&self.phi.weights(), self.theta.now);
         mixture.concentration(&self.mu.all()).into_iter().map(|weighted| weighted / total).collect()
     }
 
     /// μ at the start, with those concentrations that are `given`. Otherwise it is `mu_far`, but in a real alloy the
     /// melt has its nominal composition and each solid that of the Scheil path.
     pub fn first_mu(&self, given: &[Option<Expr>]) -> Vec<Expr> {
-        let (alloy, theta, mut solids) = (self.alloy, self.theta.now, self.phi.all());
-        let (mixture, total) = self.weighted_mixture(&solids, theta);
+        let (alloy, theta, weights) = (self.alloy, self.theta.now, self.phi.weights());
+        let (mixture, total) = self.weighted_mixture(&weights, theta);
         let far: Vec<Expr> = alloy.mu_far.iter().map(|&far| far.into()).collect();
-        solids[alloy.melt()] = 0.0.into();
+        let solids = [&weights[..alloy.melt()], &[0.0.into()]].concat();
         let (holders, potential) = match &alloy.path {
             None if given.iter().all(Option::is_none) => return far,
-            None => (self.phi.all(), far),
+            None => (weights, far),
             Some(path) => (solids, path.potential.iter().map(|curve| curve.in_kernel(theta)).collect()),
         };
         let usual =
@@ -137,7 +130,7 @@ impl Scheme<'_> {
         let values = variation.along(face.axis).then(|| Parabola::of_sum(terms, self.theta.with_ghosts).flattened())?;
         let cells = if (0..self.growth_axis().max(1)).any(|axis| variation.along(axis)) {
             // What differs within a layer cannot be hoisted, so the faces of a cell should share it.
-            let precision = self.phi.get(0).ty();
+            let precision = self.phi[0].ty();
             let stage = Stage::on_cells(&values.iter().map(|value| value.cast(precision)).collect::<Vec<_>>());
             offsets.map(|offset| stage.all_at(offset))
         } else {
@@ -147,9 +140,8 @@ impl Scheme<'_> {
     }
 
     /// The phases' coefficients times their weights, and the sum of the weights.
-    pub(super) fn weighted_mixture(&self, phi: &[Expr], theta: Expr) -> (Parabola, Expr) {
-        let (weights, total) = weights(phi);
+    pub(super) fn weighted_mixture(&self, weights: &[Expr], theta: Expr) -> (Parabola, Expr) {
         let phases: Vec<_> = self.alloy.phases.iter().map(|phase| Parabola::at(phase, theta)).collect();
-        (Parabola::mixture(&phases, &weights), total)
+        (Parabola::mixture(&phases, weights), weights.iter().copied().sum())
     }
 }
