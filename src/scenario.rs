@@ -162,6 +162,7 @@ impl Scenario {
             (config.check(&schema), config.read::<Sections>(), registration.read(&config)).all()?;
         plan.setup.grid = plan.setup.grid.split(parts, rank)?;
         sections.time.describe_to(&mut plan.setup);
+        plan.setup.asked_fields = sections.output.fields.iter().flatten().map(|name| name.value.clone()).collect();
         plan.setup.files = Arc::new(Hdf5Files);
 
         let setup = plan.setup.clone();
@@ -170,7 +171,7 @@ impl Scenario {
         let (mut model, timing, compression) = (model, timing, sections.output.compression()).all()?;
         let datasets: Vec<_> = model.datasets().into_iter().map(|dataset| dataset.name).collect();
         let (shown, mut schedule, ..) = (
-            sections.output.shown(&datasets),
+            sections.output.shown(&datasets, &model.optional_datasets()),
             crate::schedule::resolve(&sections.schedule, &model.program()),
             sections.time.check(&mut *model, name),
             sim_store::check_field_names(&datasets).map_err(|cause| config.error_at(name, cause)),

@@ -58,7 +58,7 @@ section! {
         pub every_steps: Option<NonZero<u64>>,
         /// The time between frames.
         pub every_time: Option<At<Positive>>,
-        /// The datasets that frames show; all of them by default.
+        /// The datasets that frames show; by default all but those that the model keeps in reserve.
         pub fields: Option<Vec<At<String>>>,
         /// The steps between diagnostics, which are otherwise taken with each frame.
         pub diagnostics_every_steps: Option<NonZero<u64>>,
@@ -135,11 +135,14 @@ impl Output {
         }
     }
 
-    /// Those of the model's `datasets` that are asked for, in the model's order.
-    pub fn shown(&self, datasets: &[String]) -> Result<Vec<String>> {
-        let Some(asked) = &self.fields else { return Ok(datasets.into()) };
+    /// Those of the model's `datasets` that are asked for, in the model's order. The `optional` ones must be named.
+    pub fn shown(&self, datasets: &[String], optional: &[String]) -> Result<Vec<String>> {
+        let Some(asked) = &self.fields else {
+            return Ok(datasets.iter().filter(|name| !optional.contains(name)).cloned().collect());
+        };
         let unknown = |name: &At<String>| -> Error {
-            name.error(format!("the model writes no field `{}`", name.value)).suggest(name, datasets)
+            name.error(format!("the model writes no field `{}`", name.value))
+                .suggest(name, datasets.iter().chain(optional.iter().filter(|name| !datasets.contains(name))))
         };
         sim_config::Mistakes::collect(
             asked.iter().filter(|name| !datasets.contains(name)).map(|name| Err::<(), _>(unknown(name))),

@@ -238,6 +238,22 @@ impl<'a> TableReader<'a> {
         self.mistakes.keep(Read::read(&others, self.config))
     }
 
+    /// The same where the user may choose only among `names`. The `tag` of a tagged table is no such entry.
+    pub fn others_among<T: Read>(&mut self, names: &[String], tag: Option<&str>) -> Option<crate::Entries<T>> {
+        let keys = self.table.keys.iter().map(|key| key.name).chain(names.iter().map(String::as_str));
+        let (known, here) = (keys.collect::<Vec<_>>(), &self.value.place);
+        let read = |(name, entry): &(crate::At<String>, Value)| {
+            if names.contains(name) {
+                return Ok((name.clone(), T::read(entry, self.config)?));
+            }
+            let error = name.error(format!("unknown key `{}`", name.place.key())).suggest(name, &known);
+            let meant = crate::error::nearest(name, &known).map(|near| Relation::Means(here.child(near).key().into()));
+            Err(meant.into_iter().fold(error, Error::related))
+        };
+        let entries = self.table.members(&[], &self.value).into_iter().filter(|(name, _)| Some(name.as_str()) != tag);
+        self.mistakes.keep(Mistakes::collect(entries.map(read)).map(crate::Entries))
+    }
+
     /// The table without the keys that `--set` replaced.
     pub fn remainder(&self) -> Value {
         self.value.clone()

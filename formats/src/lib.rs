@@ -4,9 +4,11 @@
 #![doc(hidden)]
 
 mod npy;
+mod plot3d;
 mod raster;
 mod unread;
 
 pub use npy::Npy;
+pub use plot3d::Plot3d;
 pub use raster::Raster;
 pub use unread::unread_format;

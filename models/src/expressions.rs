@@ -88,3 +88,23 @@ pub fn vector_components<const N: usize>(
     }
     Mistakes::collect(keys.iter().take(dimensions).map(|key| key.as_ref().map_or(Ok(0.0.into()), &mut lower)))
 }
+
+/// A formula of one of the model's quantities and nothing else, such as the law of a material.
+pub(crate) struct Law {
+    expressions: Expressions,
+    term: Term,
+}
+
+impl Law {
+    /// In the formula itself, `argument` means the quantity even if `[define]` has that name too.
+    pub fn new(config: &Config, setup: &Setup, formula: &Formula, argument: &str) -> Result<Self> {
+        let mut expressions = Expressions::with_quantities(config, setup, &[(argument.into(), 0.0.into())])?;
+        expressions.scope.prefer_quantities();
+        Ok(Self { term: expressions.scope.scalar(formula, Uses::FIELDS)?, expressions })
+    }
+
+    pub fn at(&self, argument: Expr) -> Expr {
+        let inputs = Inputs { fields: vec![argument], ..self.expressions.inputs.clone() };
+        Lowering::new(self.expressions.scope.graph(), &inputs).in_cell(self.term)
+    }
+}

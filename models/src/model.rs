@@ -42,6 +42,12 @@ pub trait Model {
     /// What it can write.
     fn datasets(&self) -> Vec<Dataset>;
 
+    /// The datasets that frames show only if `output.fields` names them.
+    #[doc(hidden)]
+    fn optional_datasets(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Where the driver is to copy the state at t = 0, before [`Model::begin`], each part under the name of its dataset.
     /// The copies are saved for a restart, and never shown.
     fn first_state(&self) -> Vec<Dataset> {

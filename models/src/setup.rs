@@ -116,6 +116,9 @@ pub struct Setup {
     /// The keys of `[initial]` that files give.
     #[doc(hidden)]
     pub initial_arrays: Vec<InitialArray>,
+    /// The names in `output.fields`, for a model that computes some datasets only on request.
+    #[doc(hidden)]
+    pub asked_fields: Vec<String>,
     /// Reads the files that a model's own keys name.
     pub files: Arc<dyn DataFiles>,
     pub(crate) diagnostics: Entries<Formula>,
@@ -179,6 +182,7 @@ impl Setup {
             steps: None,
             initial_file: None,
             initial_arrays: Vec::new(),
+            asked_fields: Vec::new(),
             files: Arc::new(NoFiles),
             diagnostics: keys.diagnostics,
         })

@@ -182,6 +182,7 @@ impl<'a> Walk<'a> {
         let dimensions = self.scope.vocabulary.dimensions;
         let axis = AXES.iter().position(|axis| *axis == name);
         let node = match (name, self.scope.item(Reference::Name(name)), self.scope.field(name)) {
+            (_, _, Some(field)) if self.is_key && self.scope.prefers_quantities => Node::Field(field),
             (_, Some(_), Some(_)) if self.is_key => {
                 let cause = format!("`{name}` is both in [define] and one of the model's quantities");
                 return Err(self.error(span, cause).help("rename the definition"));

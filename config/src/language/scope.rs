@@ -42,6 +42,8 @@ pub struct Scope {
     pub(super) definitions: Arc<Definitions>,
     /// Terms visited while differentiating.
     pub(super) visits: usize,
+    /// Whether a key may use a name that is both a definition and a quantity, and then means the quantity.
+    pub(super) prefers_quantities: bool,
     /// One item for each definition, then one for each rate.
     items: Vec<Progress>,
 }
@@ -57,13 +59,19 @@ impl Scope {
 
     pub(crate) fn over(definitions: Arc<Definitions>, vocabulary: Vocabulary) -> Self {
         let items = vec![Progress::Untouched; definitions.entries.len() + vocabulary.rates.len()];
-        Self { graph: Graph::default(), vocabulary, definitions, visits: 0, items }
+        Self { graph: Graph::default(), vocabulary, definitions, visits: 0, prefers_quantities: false, items }
     }
 
     /// Makes x a radius, before any formula is given a meaning.
     #[doc(hidden)]
     pub fn make_radial(&mut self) {
         self.graph.is_radial = true;
+    }
+
+    /// Lets a quantity hide a definition of its name from the formulas of keys, though not from other definitions.
+    #[doc(hidden)]
+    pub fn prefer_quantities(&mut self) {
+        self.prefers_quantities = true;
     }
 
     /// The terms made so far.

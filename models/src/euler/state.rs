@@ -1,10 +1,10 @@
 //! States that a config gives by expressions, and the check that a state is admissible.
 
 use sim_config::{All, Formula, Place, Result};
-use sim_core::{Expr, Fault, Field, KernelBuilder, Vector};
+use sim_core::{Expr, Fault, Field, KernelBuilder, Vector, along};
 
 use super::gas::{Gas, admissibility, join, kinetic_energy};
-use super::keys::StateKeys;
+use super::keys::GasKeys;
 use crate::vector_components;
 
 const PROBLEMS: [&str; 2] = ["`density` is not a positive number", "`pressure` is not a positive number"];
@@ -15,32 +15,45 @@ pub(super) struct GivenState {
     places: [Place; 2],
 }
 
+/// The value of a formula, unless it is a constant that is not positive.
+pub(super) fn positive(formula: &Formula, value: Expr) -> Result<Expr> {
+    match value.as_constant().filter(|value| !(value.is_finite() && *value > 0.0)) {
+        Some(value) => Err(formula.error(format!("`{}` must be positive, but is {value:?}", formula.place().key()))),
+        None => Ok(value),
+    }
+}
+
 impl GivenState {
+    /// `keys` must have a pressure or an energy.
     pub fn new(
-        keys: &StateKeys,
+        keys: &GasKeys,
         gas: Gas,
         dimensions: usize,
         mut lower: impl FnMut(&Formula) -> Result<Expr>,
     ) -> Result<Self> {
         let thermal = keys.pressure.as_ref().or(keys.energy.as_ref()).expect("one of the two is required");
-        let (density, thermal_value, velocity, momentum) = (
-            lower(&keys.density),
-            lower(thermal),
+        let (thermal_value, mut values) =
+            (lower(thermal).and_then(|value| positive(thermal, value)), Self::motion(keys, dimensions, lower)).all()?;
+        values[dimensions + 1] = match keys.pressure {
+            Some(_) => gas.internal_energy(thermal_value) + kinetic_energy(&values),
+            None => thermal_value,
+        };
+        Ok(Self { values, places: [keys.density.place().clone(), thermal.place().clone()] })
+    }
+
+    /// A state with the given density and momentum, and no energy.
+    pub fn motion(
+        keys: &GasKeys,
+        dimensions: usize,
+        mut lower: impl FnMut(&Formula) -> Result<Expr>,
+    ) -> Result<Vec<Expr>> {
+        let (density, velocity, momentum) = (
+            lower(&keys.density).and_then(|value| positive(&keys.density, value)),
             vector_components([&keys.velocity_x, &keys.velocity_y, &keys.velocity_z], dimensions, &mut lower),
             vector_components([&keys.momentum_x, &keys.momentum_y, &keys.momentum_z], dimensions, &mut lower),
         )
             .all()?;
-        for (formula, value) in [(&keys.density, density), (thermal, thermal_value)] {
-            if let Some(value) = value.as_constant().filter(|value| !(value.is_finite() && *value > 0.0)) {
-                return Err(formula.error(format!("`{}` must be positive, but is {value:?}", formula.place().key())));
-            }
-        }
-        let momentum = density * Vector::from(velocity) + momentum;
-        let mut values = join(density, momentum, thermal_value);
-        if keys.pressure.is_some() {
-            values[dimensions + 1] = gas.internal_energy(thermal_value) + kinetic_energy(&values);
-        }
-        Ok(Self { values, places: [keys.density.place().clone(), thermal.place().clone()] })
+        Ok(join(density, density * Vector::from(velocity) + momentum, 0.0.into()))
     }
 
     /// The values where they are admissible, and NaN elsewhere, for ghost cells, in which no kernel can check them.
@@ -60,9 +73,9 @@ impl GivenState {
         }
     }
 
-    /// The same for the fault of a kernel from [`require_admissible`].
-    pub fn refusal_for(&self, fault: &Fault) -> sim_config::Error {
-        self.refusal(usize::from(fault.problem == PROBLEMS[1]), &fault.cell)
+    /// The same for a fault of [`require_admissible`], unless it is another check's.
+    pub fn refusal_for(&self, fault: &Fault) -> Option<sim_config::Error> {
+        Some(self.refusal(PROBLEMS.iter().position(|problem| fault.problem == *problem)?, &fault.cell))
     }
 }
 
@@ -74,9 +87,19 @@ pub(super) fn require_admissible<'a>(kernel: KernelBuilder<'a>, state: &[Expr]) 
         .fold(kernel, |kernel, (holds, problem)| kernel.require(holds, problem))
 }
 
-/// Makes it a fault if a cell reads a ghost that [`GivenState::or_nan`] has marked.
-pub(super) fn require_valid_ghosts(kernel: KernelBuilder<'_>, state: Field, dimensions: usize) -> KernelBuilder<'_> {
-    let offsets = (0..dimensions).flat_map(|axis| (-3..=3).map(move |cells| sim_core::along(axis, cells)));
-    let is_valid = Expr::all(offsets.map(|offset| state.at(0, offset).is_finite()));
-    kernel.require(is_valid, "the density or pressure of the inflow is not positive near the boundary")
+/// Makes it a fault if a cell reads a ghost that its side has marked by NaN, because one of the `suspects` is not positive.
+pub(super) fn require_valid_ghosts<'a>(
+    kernel: KernelBuilder<'a>,
+    state: Field,
+    reads_edges: bool,
+    suspects: &[&str],
+) -> KernelBuilder<'a> {
+    let dimensions = state.components() - 2;
+    let lines = (0..dimensions).flat_map(|axis| (-3..=3).map(move |cells| along(axis, cells)));
+    let planes = (0..dimensions).flat_map(|a| (0..a).map(move |b| (a, b))).filter(|_| reads_edges);
+    let edges = planes.flat_map(|(a, b)| {
+        [[-3, -3], [-3, 3], [3, -3], [3, 3]].map(|[i, j]| [0, 1, 2].map(|axis| along(a, i)[axis] + along(b, j)[axis]))
+    });
+    let is_valid = Expr::all(lines.chain(edges).map(|offset| state.at(0, offset).is_finite()));
+    kernel.require(is_valid, format!("{} is not positive near the boundary", suspects.join(", or ")))
 }

@@ -4,6 +4,7 @@ use sim_config::Result;
 use sim_core::expr::Op;
 use sim_core::{Grid, Region};
 
+use super::fluid::{Fluid, NEGATIVE_VISCOSITY};
 use super::gas::{Gas, admissibility, velocity};
 use super::geometry::Geometry;
 use super::state::GivenState;
@@ -46,6 +47,18 @@ pub(super) fn check_admissible(state: &GivenState, grid: &Grid) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a viscosity that is negative in the sample.
+pub(super) fn check_viscosity(state: &GivenState, fluid: &Fluid, grid: &Grid) -> Result<()> {
+    let Some(viscosity) = fluid.viscosity.as_ref().filter(|_| !needs_fields(state)) else { return Ok(()) };
+    let function = HostFunction::new(&[fluid.dynamic_viscosity(&state.values), fluid.temperature(&state.values)]);
+    let mut values = sample(grid).map(|cell| (cell, evaluate_in(&function, cell)));
+    let Some((cell, values)) = values.find(|(_, values)| !(0.0..).contains(&values[0])) else { return Ok(()) };
+    Err(viscosity
+        .place
+        .error(format!("at the start, {NEGATIVE_VISCOSITY} in cell {:?}", shown(cell, grid)))
+        .note(format!("it is {:?} at the temperature {:?}", values[0], values[1])))
+}
+
 /// The greatest density and pressure in the sample, if that needs no file.
 pub(super) fn peaks(state: &GivenState, gas: Gas, grid: &Grid) -> Option<[f64; 2]> {
     let function =
@@ -55,17 +68,19 @@ pub(super) fn peaks(state: &GivenState, gas: Gas, grid: &Grid) -> Option<[f64; 2
 }
 
 /// The step with a CFL number of 1 in the sample, if that needs no file.
-pub(super) fn stable_step(state: &GivenState, gas: Gas, geometry: &Geometry) -> Option<f64> {
+pub(super) fn stable_step(state: &GivenState, fluid: &Fluid, geometry: &Geometry) -> Option<f64> {
     if needs_fields(state) {
         return None;
     }
-    let speeds = HostFunction::new(&[&[gas.sound(&state.values)], &velocity(&state.values)[..]].concat());
+    let scalars = [fluid.gas.sound(&state.values), fluid.diffusive_rate(&state.values)];
+    let speeds = HostFunction::new(&[&scalars, &velocity(&state.values)[..]].concat());
     let mut rates = [0.0_f64; 3];
     for cell in sample(geometry.grid()) {
         let (gradients, speeds) = (geometry.index_gradients(cell)?, evaluate_in(&speeds, cell));
         for (rate, gradient) in rates.iter_mut().zip(gradients) {
-            let across: f64 = gradient.iter().zip(&speeds[1..]).map(|(g, u)| g * u).sum();
-            *rate = rate.max(across.abs() + speeds[0] * gradient.iter().map(|g| g * g).sum::<f64>().sqrt());
+            let across: f64 = gradient.iter().zip(&speeds[2..]).map(|(g, u)| g * u).sum();
+            let squared = gradient.iter().map(|g| g * g).sum::<f64>();
+            *rate = rate.max(across.abs() + speeds[0] * squared.sqrt() + speeds[1] * squared);
         }
     }
     Some(1.0 / rates.iter().sum::<f64>())

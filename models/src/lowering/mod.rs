@@ -34,6 +34,8 @@ pub(crate) struct Inputs {
     pub arrays: Vec<(String, Expr)>,
     /// Without these, stencils know no boundary and simply read the fields' ghosts.
     pub conditions: Option<Conditions>,
+    /// Whether the model counts the current cell, unless there are such conditions.
+    pub is_counted: Expr,
 }
 
 impl Inputs {
@@ -50,12 +52,13 @@ impl Inputs {
             fields,
             arrays: setup.initial_values(),
             conditions: None,
+            is_counted: true.into(),
         }
     }
 
     /// Whether the current cell belongs to the domain.
     pub fn is_inside(&self) -> Expr {
-        self.conditions.as_ref().map_or(true.into(), Conditions::is_inside)
+        self.conditions.as_ref().map_or(self.is_counted, Conditions::is_inside)
     }
 
     /// `value` in the cell inside the grid that the current one stands for on the periodic axes.

@@ -65,8 +65,35 @@ impl Integrator {
         checks(self.next.store(kernel, &values), &values).add()
     }
 
+    /// A kernel that follows one from [`Integrator::record_changes`] in each stage, and adds further changes.
+    pub(crate) fn record_further_changes<'a>(
+        &self,
+        mut kernel: KernelBuilder<'a>,
+        changes: &[Expr],
+        checks: impl FnOnce(KernelBuilder<'a>, &[Expr]) -> KernelBuilder<'a>,
+    ) -> Kernel {
+        let values = self.next.values() + self.weights[2].expr() * Vector::of(changes);
+        for ((_, field, component), &value) in self.next.unknowns().zip(values.iter()) {
+            if value != field.get(component) {
+                kernel = kernel.store_component(field, component, value);
+            }
+        }
+        checks(kernel, &values).add()
+    }
+
     /// Queues a step of that kernel from `Param::TIME`. `stages` counts only for the stabilised method.
     pub fn step(&mut self, simulation: &mut Simulation, kernel: Kernel, dt: f64, stages: u32) -> Result<()> {
+        self.step_in_parts(simulation, &[kernel], dt, stages)
+    }
+
+    /// The same with several kernels in each stage.
+    pub(crate) fn step_in_parts(
+        &mut self,
+        simulation: &mut Simulation,
+        kernels: &[Kernel],
+        dt: f64,
+        stages: u32,
+    ) -> Result<()> {
         let (time, mut actions) = (simulation.get(Param::TIME), Vec::new());
         for (index, (fraction, weights)) in self.method.rows(stages).into_iter().enumerate() {
             if self.method != Method::ForwardEuler {
@@ -75,7 +102,7 @@ impl Integrator {
                 actions.extend(self.weights.iter().zip(weights).map(|(&param, weight)| Action::Set(param, weight)));
             }
             actions.extend(&self.fills);
-            actions.push(Action::Launch(kernel));
+            actions.extend(kernels.iter().copied().map(Action::Launch));
             // The first stage's input becomes the start of the step by a swap, not by a copy.
             actions.extend(self.start.iter().filter(|_| index == 0).flat_map(|start| self.state.swap(start)));
             actions.extend(self.state.swap(&self.next));

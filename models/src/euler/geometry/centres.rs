@@ -1,67 +1,13 @@
 //! Where the cells of a curvilinear grid lie, ghosts included: by a map, or from a file.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
 use sim_config::language::AXES;
-use sim_config::{At, Place, Result};
+use sim_config::{Place, Result};
 use sim_core::Grid;
 
-use super::ghost_layers;
+use super::corners::Corners;
 use super::metrics::{Cell, GHOSTS, Jacobian, Table, Vector, distance, moved, plus};
-use crate::DataFiles;
 use crate::euler::survey::{evaluate_in, sample, shown};
 use crate::host::HostFunction;
-
-/// A file of centres whose datasets have a fitting shape.
-pub(super) struct GridFile {
-    path: At<PathBuf>,
-    files: Arc<dyn DataFiles>,
-    has_ghosts: bool,
-}
-
-/// The shape of a dataset with a value for each cell, and for each ghost if asked.
-fn shape(grid: &Grid, with_ghosts: bool) -> Vec<usize> {
-    grid.cells()[..grid.dimensions()]
-        .iter()
-        .rev()
-        .map(|cells| cells + if with_ghosts { 2 * GHOSTS } else { 0 })
-        .collect()
-}
-
-impl GridFile {
-    pub fn open(path: &At<PathBuf>, files: &Arc<dyn DataFiles>, grid: &Grid) -> Result<Self> {
-        let found = |name: &str| files.shape(path, name).map_err(|cause| path.error(cause));
-        let has_ghosts = found(AXES[0])? == shape(grid, true);
-        for name in &AXES[..grid.dimensions()] {
-            if found(name)? != shape(grid, has_ghosts) {
-                let (bare, padded) = (shape(grid, false), shape(grid, true));
-                return Err(path
-                    .error(format!(
-                        "the dataset `{name}` has the shape {:?}, which does not fit `grid.cells`",
-                        found(name)?
-                    ))
-                    .help(format!(
-                        "give all coordinates the shape {bare:?}, or {padded:?} with ghosts; x is the last index"
-                    )));
-            }
-        }
-        Ok(Self { path: path.clone(), files: files.clone(), has_ghosts })
-    }
-
-    pub fn read(&self, grid: &Grid) -> Result<Table> {
-        let region = if self.has_ghosts { grid.whole().grown(ghost_layers(grid)) } else { grid.whole() };
-        let (count, mut centres) = (shape(grid, self.has_ghosts), vec![[0.0; 3]; region.len()]);
-        for (axis, name) in AXES[..grid.dimensions()].iter().enumerate() {
-            let values = self
-                .files
-                .read(&self.path, name, &vec![0; count.len()], &count)
-                .map_err(|cause| self.path.error(cause))?;
-            centres.iter_mut().zip(values).for_each(|(centre, value)| centre[axis] = value);
-        }
-        Ok(Table::new(region, centres))
-    }
-}
 
 /// The centre of every cell and ghost.
 pub(super) struct Centres<'a> {
@@ -72,7 +18,28 @@ pub(super) struct Centres<'a> {
 
 pub(super) enum Source<'a> {
     Map(&'a HostFunction),
-    Table(Table),
+    /// Centres, and whether each axis would close on itself if it were periodic.
+    Table(Table, [bool; 3]),
+    Corners(Corners),
+}
+
+impl Source<'_> {
+    /// An axis is a ring if its last cells lead on to its first ones better as they are than moved by the grid's extent.
+    pub fn of_centres(table: Table, grid: &Grid) -> Self {
+        let is_ring = [0, 1, 2].map(|axis| {
+            let count = grid.cells()[axis] as i64;
+            let misfit = |shift: f64| {
+                let of_row = |first: Cell| {
+                    let [own, next, mut before] = [0, 1, count - 1].map(|by| table.at(moved(first, axis, by)));
+                    before[axis] -= shift;
+                    distance(plus(own, -1.0, before), plus(next, -1.0, own))
+                };
+                sample(grid).filter(|cell| cell[axis] == 0).map(of_row).sum::<f64>()
+            };
+            count > 2 && misfit(0.0) < misfit(count as f64 * grid.spacing()[axis])
+        });
+        Self::Table(table, is_ring)
+    }
 }
 
 impl Centres<'_> {
@@ -82,30 +49,43 @@ impl Centres<'_> {
                 let position = evaluate_in(map, cell);
                 std::array::from_fn(|axis| position.get(axis).copied().unwrap_or(0.0))
             }
-            Source::Table(table) => {
+            Source::Corners(corners) => corners.centre(cell),
+            Source::Table(table, is_ring) => {
                 let is_outside = |&a: &usize| !(table.region().lower[a]..table.region().upper[a]).contains(&cell[a]);
-                (0..3).find(is_outside).map_or_else(|| table.at(cell), |axis| self.made_up_ghost(cell, axis))
+                (0..3)
+                    .find(is_outside)
+                    .map_or_else(|| table.at(cell), |axis| self.made_up_ghost(cell, axis, is_ring[axis]))
             }
         }
     }
 
-    /// The wrapped cell moved by the grid's extent, or else a step further along the line of the last two cells.
-    fn made_up_ghost(&self, cell: Cell, axis: usize) -> Vector {
+    /// The wrapped cell, moved by the grid's extent unless on a ring, or else a step further along the line of the last two cells.
+    fn made_up_ghost(&self, cell: Cell, axis: usize, is_ring: bool) -> Vector {
         let (count, outward) = (self.grid.cells()[axis] as i64, if cell[axis] < 0 { -1 } else { 1 });
         if self.periodic[axis] || count == 1 {
             let mut centre = self.at(moved(cell, axis, -outward * count));
-            centre[axis] += (outward * count) as f64 * self.grid.spacing()[axis];
+            centre[axis] += if is_ring { 0.0 } else { (outward * count) as f64 * self.grid.spacing()[axis] };
             return centre;
         }
         let [nearer, further] = [1, 2].map(|steps| self.at(moved(cell, axis, -outward * steps)));
         plus(nearer, 1.0, plus(nearer, -1.0, further))
     }
 
+    /// The cell that a ghost stands for along the `chosen` axes: the wrapped one, or else the nearest.
+    pub fn inside(&self, cell: Cell, chosen: impl Fn(usize) -> bool) -> Cell {
+        let cells = self.grid.whole().upper;
+        std::array::from_fn(|axis| match (chosen(axis), self.periodic[axis]) {
+            (false, _) => cell[axis],
+            (true, true) => cell[axis].rem_euclid(cells[axis]),
+            (true, false) => cell[axis].clamp(0, cells[axis] - 1),
+        })
+    }
+
     pub fn jacobian(&self, cell: Cell) -> Jacobian {
         Jacobian::new(&|cell| self.at(cell), cell, self.grid.dimensions())
     }
 
-    /// Refuses a grid that folds, or whose periodic sides do not fit together, in a sample of its cells.
+    /// Refuses a grid that folds, is left-handed, or whose periodic sides do not fit together, in a sample of its cells.
     pub fn check_sample(&self, place: &Place) -> Result<()> {
         for axis in (0..self.grid.dimensions()).filter(|&axis| self.periodic[axis]) {
             let seam = sample(self.grid).filter(|cell| cell[axis] == 0);
@@ -119,8 +99,13 @@ impl Centres<'_> {
                     .note(format!(
                         "each ghost must be the cell that it stands for, moved by one vector for all of {name}"
                     ))
-                    .note("in a file without ghosts, that vector is the extent from `grid.lower` to `grid.upper`"));
+                    .note("in a file of centres without ghosts, that vector is zero or the extent from `grid.lower` to `grid.upper`"));
             }
+        }
+        if sample(self.grid).all(|cell| self.jacobian(cell).volume() < 0.0) {
+            return Err(place
+                .error("the grid is left-handed: its cells have negative volumes")
+                .help("reverse the order of the points along one axis, or swap two axes"));
         }
         let is_folded = |cell: &Cell| self.jacobian(*cell).volume().partial_cmp(&0.0).is_none_or(|order| order.is_le());
         sample(self.grid).find(is_folded).map_or(Ok(()), |cell| Err(folded(place, &shown(cell, self.grid))))

@@ -46,6 +46,24 @@ impl Jacobian {
         }))
     }
 
+    /// On a cell's lower face, by the fourth-order differences that the viscous flux takes of the velocity.
+    pub fn on_face(centre: &impl Fn(Cell) -> Vector, cell: Cell, normal: usize, dimensions: usize) -> Self {
+        let sum = |value: &dyn Fn(Cell) -> Vector, cell: Cell, axis: usize, taps: [(i64, f64); 4], scale: f64| {
+            taps.into_iter().fold([0.0; 3], |sum, (by, weight)| plus(sum, weight / scale, value(moved(cell, axis, by))))
+        };
+        // Any origin gives the same differences, and the cell's own loses the fewest digits.
+        let origin = centre(cell);
+        let position = |at: Cell| plus(centre(at), -1.0, origin);
+        Self(from_fn(|axis| match axis {
+            _ if axis >= dimensions => from_fn(|i| f64::from(i == axis)),
+            _ if axis == normal => sum(&position, cell, axis, [(-2, 1.0), (-1, -27.0), (0, 27.0), (1, -1.0)], 24.0),
+            _ => {
+                let slope = |at: Cell| sum(&position, at, axis, [(-2, 1.0), (-1, -8.0), (1, 8.0), (2, -1.0)], 12.0);
+                sum(&slope, cell, normal, [(-2, -1.0), (-1, 9.0), (0, 9.0), (1, -1.0)], 16.0)
+            }
+        }))
+    }
+
     pub fn volume(&self) -> f64 {
         self.0[0].iter().zip(self.cofactor(0)).map(|(a, b)| a * b).sum()
     }

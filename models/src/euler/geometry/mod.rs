@@ -1,22 +1,30 @@
 //! The shape of the cells. A uniform grid stores nothing, and a curvilinear one its volumes and area vectors.
 
 mod centres;
+mod corners;
+mod faces;
+mod file;
 mod metrics;
 
 use rayon::prelude::*;
 use sim_config::language::AXES;
 use sim_config::{At, Config, Formula, Mistakes, Place};
-use sim_core::{Action, Boundary, Expr, Field, GhostRule, Grid, ProgramBuilder, Region, Result, Simulation};
+use sim_core::expr::Type;
+use sim_core::{Action, Boundary, Expr, Field, GhostRule, Grid, ProgramBuilder, Region, Result, Side, Simulation};
 
 use super::keys::GridKeys;
 use super::refusal;
 use crate::host::HostFunction;
 use crate::{Expressions, Setup};
-use centres::{Centres, GridFile, Source, folded};
+use centres::{Centres, Source, folded};
+pub(super) use faces::{FaceMetrics, OnSide};
+use file::GridFile;
 use metrics::{Cell, GHOSTS, Jacobian, Table, Vector};
 
 /// The layers of the last axis whose centres the host holds at a time.
 const SLAB_LAYERS: usize = 32;
+/// `sim check` reads a grid file of up to this many cells. A larger one is checked when the run starts.
+const MOST_CELLS_CHECKED: usize = 1 << 20;
 
 fn ghost_layers(grid: &Grid) -> [usize; 3] {
     std::array::from_fn(|axis| if axis < grid.dimensions() { GHOSTS } else { 0 })
@@ -35,6 +43,8 @@ struct Curved {
     place: Place,
     areas: Vec<Field>,
     volume: Field,
+    /// The [`FaceMetrics`] of each axis, if gradients on faces are needed.
+    faces: Vec<Field>,
     /// Checks the volumes and fills their ghosts.
     finish: [Action; 2],
 }
@@ -69,10 +79,39 @@ impl Geometry {
         };
         let curved = origin.map(|(origin, place)| Curved::new(origin, place, program, periodic));
         let geometry = Self { grid, periodic, position, curved };
-        if let Some(curved @ Curved { origin: Origin::Map(_), .. }) = &geometry.curved {
+        if let Some(curved) = &geometry.curved
+            && (matches!(curved.origin, Origin::Map(_)) || geometry.grid.whole().len() <= MOST_CELLS_CHECKED)
+        {
             geometry.centres(curved)?.check_sample(&curved.place)?;
         }
         Ok(geometry)
+    }
+
+    /// Keeps what [`Geometry::face_metrics`] needs, and what the sides need to fill the ghosts that such gradients read.
+    pub fn keep_face_metrics(&mut self, program: &mut ProgramBuilder) {
+        let axes = &AXES[..self.grid.dimensions()];
+        let names = axes.iter().flat_map(|index| axes.iter().map(move |axis| format!("{index}_by_{axis}")));
+        let names: Vec<_> = names.chain(["volume".into()]).collect();
+        if let Some(curved) = &mut self.curved {
+            curved.faces = axes.iter().map(|axis| program.field(&format!("faces_{axis}"), &names)).collect();
+        }
+    }
+
+    pub fn face_metrics(&self, axis: usize) -> FaceMetrics {
+        match &self.curved {
+            Some(curved) => FaceMetrics::stored(curved.faces[axis], axis, self.grid.dimensions()),
+            None => FaceMetrics::uniform(&self.grid, axis),
+        }
+    }
+
+    pub fn on_side(&self, axis: usize, side: Side) -> OnSide {
+        OnSide { axis, side, face: if side == Side::Lower { 0.0 } else { self.grid.cells()[axis] as f64 } }
+    }
+
+    /// A function of position, which in the ghosts of periodic axes has the value of the cell that each stands for.
+    pub fn wrapped(&self, value: Expr) -> Expr {
+        let periodic = (0..self.grid.dimensions()).filter(|&axis| self.periodic[axis]);
+        periodic.fold(value, |value, axis| value.with_index(axis, self.grid.wrapped_index(axis)))
     }
 
     pub fn grid(&self) -> &Grid {
@@ -87,6 +126,11 @@ impl Geometry {
     /// The current cell's volume, unless the grid is uniform.
     pub fn volume(&self) -> Option<Expr> {
         self.curved.as_ref().map(|curved| curved.volume.get(0))
+    }
+
+    /// The current cell's volume on any grid.
+    pub fn volume_in_f64(&self) -> Expr {
+        self.volume().unwrap_or(self.grid.cell_volume().into()).cast(Type::F64)
     }
 
     /// What turns a difference of an axis's fluxes into a rate. On a uniform grid those are per area.
@@ -114,9 +158,39 @@ impl Geometry {
         for slab in self.slabs(self.grid.part()) {
             let table = Table::of(slab.grown(ghost_layers(&self.grid)), |cell| centres.at(cell));
             curved.paint(simulation, slab, &table)?;
+            if let Origin::File(_, position) = curved.origin {
+                simulation.paint(position, table.region(), |cell, values| {
+                    let wrapped = centres.inside(cell, |axis| centres.periodic[axis]);
+                    let centre = if wrapped == cell { table.at(cell) } else { centres.at(wrapped) };
+                    values.copy_from_slice(&centre[..values.len()]);
+                })?;
+            }
+        }
+        if !curved.faces.is_empty() {
+            self.paint_edges(simulation, curved, &centres)?;
         }
         simulation.run(&curved.finish)?;
         simulation.take_fault()?.map_or(Ok(()), |fault| Err(refusal(folded(&curved.place, &fault.cell))))
+    }
+
+    /// Continues the area vectors at each side into the ghosts of the other axes, where its rule runs too.
+    fn paint_edges(&self, simulation: &mut Simulation, curved: &Curved, centres: &Centres) -> Result<()> {
+        let (dimensions, part, ghosts) = (self.grid.dimensions(), self.grid.part(), GHOSTS as i64);
+        let padded = part.grown(ghost_layers(&self.grid));
+        let pairs = (0..dimensions).flat_map(|axis| (0..dimensions).map(move |other| (axis, other)));
+        for (axis, other) in pairs.filter(|&(axis, other)| axis != other && !self.periodic[axis]) {
+            let end = self.grid.whole().upper[axis];
+            for layers in [-1..ghosts, end - ghosts..end + 1] {
+                for beside in [padded.lower[other]..part.lower[other], part.upper[other]..padded.upper[other]] {
+                    let edge = padded.intersection(&padded.with_range(axis, layers.clone())).with_range(other, beside);
+                    simulation.paint(curved.areas[axis], edge, |cell, area| {
+                        let row = centres.inside(cell, |b| b != axis);
+                        area.copy_from_slice(&metrics::area(&|at| centres.at(at), row, axis, dimensions)[..dimensions]);
+                    })?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The lowest corners of some cells, as one list for each axis.
@@ -125,12 +199,14 @@ impl Geometry {
         let (centres, dimensions) = (self.centres(curved).map_err(refusal)?, self.grid.dimensions());
         let mut lists = vec![Vec::with_capacity(cells.len()); dimensions];
         for slab in self.slabs(cells) {
-            let mut needed = slab;
-            (0..dimensions)
-                .for_each(|axis| needed = needed.with_range(axis, slab.lower[axis] - 2..slab.upper[axis] + 1));
-            let table = Table::of(needed, |cell| centres.at(cell));
-            let corner = |index| metrics::corner(&|cell| table.at(cell), slab.cell(index), dimensions);
-            let corners: Vec<Vector> = (0..slab.len()).into_par_iter().map(corner).collect();
+            let corners: Vec<Vector> = if let Source::Corners(corners) = &centres.source {
+                (0..slab.len()).map(|index| corners.at(slab.cell(index))).collect()
+            } else {
+                let grow = |needed: Region, axis| needed.with_range(axis, slab.lower[axis] - 2..slab.upper[axis] + 1);
+                let table = Table::of((0..dimensions).fold(slab, grow), |cell| centres.at(cell));
+                let corner = |index| metrics::corner(&|cell| table.at(cell), slab.cell(index), dimensions);
+                (0..slab.len()).into_par_iter().map(corner).collect()
+            };
             lists
                 .iter_mut()
                 .enumerate()
@@ -147,7 +223,7 @@ impl Geometry {
     fn centres<'a>(&'a self, curved: &'a Curved) -> sim_config::Result<Centres<'a>> {
         let source = match &curved.origin {
             Origin::Map(map) => Source::Map(map),
-            Origin::File(file, _) => Source::Table(file.read(&self.grid)?),
+            Origin::File(file, _) => file.read(&self.grid, self.periodic)?,
         };
         Ok(Centres { grid: &self.grid, periodic: self.periodic, source })
     }
@@ -164,7 +240,7 @@ impl Curved {
         let is_valid = volume.get(0).gt(0.0) & volume.get(0).is_finite();
         let check = program.kernel("check_volume").require(is_valid, "the grid is folded").auxiliary().add();
         let finish = [Action::Launch(check), Action::Fill(program.fill(volume, &boundary))];
-        Self { origin, place: place.clone(), areas, volume, finish }
+        Self { origin, place: place.clone(), areas, volume, faces: Vec::new(), finish }
     }
 
     fn paint(&self, simulation: &mut Simulation, slab: Region, table: &Table) -> Result<()> {
@@ -177,8 +253,20 @@ impl Curved {
                 area.copy_from_slice(&metrics::area(&centre, cell, axis, dimensions)[..dimensions]);
             })?;
         }
-        let Origin::File(_, position) = self.origin else { return Ok(()) };
-        simulation.paint(position, table.region(), |cell, values| values.copy_from_slice(&centre(cell)[..dimensions]))
+        for (axis, &field) in self.faces.iter().enumerate() {
+            // A cell's flux reads one more face below its own two, and one above.
+            let faces = slab.with_range(axis, slab.lower[axis] - 1..slab.upper[axis] + 2);
+            simulation.paint(field, faces, |cell, values| {
+                let jacobian = Jacobian::on_face(&centre, cell, axis, dimensions);
+                let volume = jacobian.volume();
+                let gradients = (0..dimensions).flat_map(|index| jacobian.cofactor(index).into_iter().take(dimensions));
+                values
+                    .iter_mut()
+                    .zip(gradients.map(|entry| entry / volume).chain([volume]))
+                    .for_each(|(to, value)| *to = value);
+            })?;
+        }
+        Ok(())
     }
 }
 

@@ -50,7 +50,7 @@ impl Physics for FluxDerivatives {
         let initial = initial.ok_or_else(|| needs_expressions().help("give it by expressions"))?;
         let (scheme, mut expressions) = (flux_keys.scheme(setup.precision), Expressions::new(config, setup)).all()?;
         let (state, metrics, jacobian) = (
-            GivenState::new(&initial, scheme.gas, grid.dimensions(), |formula| expressions.initial(formula)),
+            GivenState::new(&initial.gas, scheme.gas, grid.dimensions(), |formula| expressions.initial(formula)),
             metrics(metric_keys, &mut expressions, setup),
             metric_keys
                 .metric_jacobian

@@ -4,8 +4,8 @@
 
 use sim_core::{Expr, Vector, along, when};
 
-use super::central;
-use super::points::Point;
+use super::points::{Point, Stencil};
+use super::{Direction, central};
 use crate::euler::gas::{Gas, flux, length};
 
 /// The part of its first-order value that a density or a pressure keeps at least.
@@ -17,17 +17,33 @@ pub(in crate::euler) struct Limiter {
     pub reach: Expr,
 }
 
+/// The local Lax-Friedrichs flux, and then the flux of each of the face's two points through the same area.
+fn first_order(points: &[Point; 6]) -> (Vector, [Vector; 2]) {
+    let sides = [&points[2], &points[3]];
+    let area: Vec<Expr> = match points[0].own_flux.is_empty() {
+        true => points[0].area.clone(),
+        false => (0..points[0].area.len()).map(|i| central(points.each_ref().map(|point| point.area[i]))).collect(),
+    };
+    let own = sides.map(|side| Vector::from(flux(&side.state, side.pressure, &area, side.speed_along(&area))));
+    let [below, above] = sides.map(|side| side.speed_along(&area).abs() + side.sound * length(&area));
+    ((&own[0] + &own[1] - below.max(above) * (Vector::of(&sides[1].state) - &sides[0].state)) * 0.5, own)
+}
+
+impl Direction {
+    /// The flux that the limiter falls back on.
+    pub fn first_order_flux(&self, gas: Gas) -> Vec<Expr> {
+        first_order(&Stencil::new(gas, self).points()).0.to_vec()
+    }
+}
+
 impl Limiter {
+    /// Any flux through the current cell's lower face, as far as it is safe.
+    pub fn limit(&self, gas: Gas, direction: &Direction, flux: Vec<Expr>) -> Vec<Expr> {
+        self.apply(gas, direction.axis, &Stencil::new(gas, direction).points(), flux)
+    }
+
     pub(super) fn apply(&self, gas: Gas, axis: usize, points: &[Point; 6], high: Vec<Expr>) -> Vec<Expr> {
-        let sides = [&points[2], &points[3]];
-        let area: Vec<Expr> = match points[0].own_flux.is_empty() {
-            true => points[0].area.clone(),
-            false => (0..points[0].area.len()).map(|i| central(points.each_ref().map(|point| point.area[i]))).collect(),
-        };
-        let states = sides.map(|side| Vector::of(&side.state));
-        let own = sides.map(|side| Vector::from(flux(&side.state, side.pressure, &area, side.speed_along(&area))));
-        let [below, above] = sides.map(|side| side.speed_along(&area).abs() + side.sound * length(&area));
-        let low = (&own[0] + &own[1] - below.max(above) * (&states[1] - &states[0])) * 0.5;
+        let (states, (low, own)) = ([2, 3].map(|j| Vector::of(&points[j].state)), first_order(points));
 
         // A forward Euler step is a convex combination of these states, one for each face of the cell.
         let reaches = [-self.reach.shifted(along(axis, -1)), self.reach];

@@ -3,16 +3,25 @@
 //! Jiang & Shu, J. Comput. Phys. 126 (1996) 202, with the frozen metrics of Nonomura et al., Comput. Fluids 107 (2015)
 //! 242. It is written once for all axes: on a uniform grid the normal is a constant, and its zeros fold away.
 
+mod gradients;
+mod hybrid;
 mod limiter;
+mod line;
+mod near_bodies;
 mod points;
+mod tracer;
+mod viscous;
 mod waves;
 mod weno;
 
 use sim_core::{Expr, Field, Vector};
 
 use super::gas::{Gas, unit_vector};
+pub(super) use hybrid::{Hybrid, Sensor};
 pub(super) use limiter::Limiter;
 use points::{Point, Stencil};
+pub(super) use tracer::upwind_tracer_flux;
+pub(super) use viscous::Diffusion;
 use waves::{Frame, Waves};
 pub use weno::Weights;
 pub(super) use weno::Weno;

@@ -1,23 +1,26 @@
 //! The keys of an Euler config.
 
+mod state;
+
 use std::path::PathBuf;
 
-use sim_config::{At, Formula, Positive, Result, section, tagged};
+use sim_config::{At, Formula, Name, Positive, Result, choice, section};
 use sim_core::Precision;
 
 use super::gas::Gas;
-use super::scheme::{Scheme, Weights, Weno};
+use super::scheme::{Hybrid, Scheme, Sensor, Weights, Weno};
 use crate::Boundaries;
+pub use state::{GasKeys, NoSlipWallKeys, OutflowKeys, SideKind, SlipWallKeys, StateKeys};
 
 section! {
-    /// Compressible, inviscid flow of an ideal gas.
+    /// Compressible flow of an ideal gas.
     pub struct Keys {
         /// The cells.
         pub grid: GridKeys = {},
         /// What happens at the ends of each axis.
         pub boundary: At<Boundaries<SideKind>>,
         /// The gas, the scheme and the forces.
-        pub euler: (FluxKeys, SolverKeys) = {},
+        pub euler: (FluxKeys, (SolverKeys, TransportKeys)) = {},
     }
 }
 
@@ -27,8 +30,8 @@ section! {
         /// Where each point of the uniform grid moves to, one expression for each axis. Elsewhere x, y and z mean the
         /// moved point.
         pub map: Option<At<Vec<Formula>>>,
-        /// An HDF5 file whose datasets `x`, `y` and `z` hold the centres of the cells, with three layers of ghosts or
-        /// with none.
+        /// A formatted Plot3D file of one block, or an HDF5 file whose datasets `x`, `y` and `z` hold the corners of
+        /// the cells, or their centres with three layers of ghosts or with none.
         pub file: Option<At<PathBuf>>,
     }
     at_most_one(map | file)
@@ -50,14 +53,62 @@ section! {
 }
 
 section! {
-    /// The limiter and the forces.
+    /// The choice of the flux, the limiter, the bodies and the forces.
     pub struct SolverKeys {
+        /// The flux that carries the gas.
+        pub flux: FluxKind = "weno",
+        /// What tells the hybrid flux where WENO is needed.
+        pub shock_sensor: Sensor = "jump",
+        /// The relative fourth difference of density or pressure from which the hybrid flux blends WENO in.
+        pub shock_threshold: Positive = 1e-3,
+        /// Bodies at rest. They are no-slip walls if there is a viscosity, and else slip walls.
+        pub bodies: Option<At<Vec<BodyKeys>>>,
         /// Keeps density and pressure positive near a vacuum.
         pub positivity_limiter: bool = false,
         /// The acceleration of gravity, one entry for each axis.
         pub gravity: Option<At<Vec<Formula>>>,
         /// What is added to the rate of change of each conserved variable.
         pub source: SourceKeys = {},
+    }
+}
+
+choice! {
+    /// The flux that carries the gas.
+    pub enum FluxKind {
+        /// WENO on every face.
+        Weno = "weno",
+        /// The central flux, and WENO where the sensor asks for it.
+        Hybrid = "hybrid",
+        /// A flux of the sixth order that preserves kinetic energy. It needs a smooth flow.
+        Central = "central",
+    }
+}
+
+section! {
+    /// Temperature, diffusion and tracers.
+    pub struct TransportKeys {
+        /// The dynamic viscosity, which may depend on `temperature`.
+        pub viscosity: Option<Formula>,
+        /// The specific gas constant: the temperature is the pressure over this and the density.
+        pub gas_constant: Positive = 1,
+        /// The Prandtl number, which gives the thermal conductivity.
+        pub prandtl: Positive = 0.72,
+        /// The Schmidt number, which gives the diffusivity of the tracers.
+        pub schmidt: Positive = 1,
+        /// The names of passive mass fractions that the gas carries.
+        pub tracers: Option<Vec<At<Name>>>,
+    }
+}
+
+section! {
+    /// A body at rest.
+    pub struct BodyKeys {
+        /// What its force and its heat are called in the diagnostics.
+        pub name: At<Name>,
+        /// A function of position that is negative inside. It need not be a true distance.
+        pub distance: Formula,
+        /// Its temperature. Without one it is adiabatic.
+        pub temperature: Option<At<Positive>>,
     }
 }
 
@@ -77,41 +128,17 @@ section! {
     }
 }
 
-section! {
-    /// A state of the gas. It is at rest along any axis that is not given.
-    pub struct StateKeys {
-        /// The mass per volume.
-        pub density: Formula,
-        /// The velocity along x.
-        pub velocity_x: Option<Formula>,
-        /// The velocity along y.
-        pub velocity_y: Option<Formula>,
-        /// The velocity along z.
-        pub velocity_z: Option<Formula>,
-        /// The momentum per volume along x.
-        pub momentum_x: Option<Formula>,
-        /// The momentum per volume along y.
-        pub momentum_y: Option<Formula>,
-        /// The momentum per volume along z.
-        pub momentum_z: Option<Formula>,
-        /// The pressure.
-        pub pressure: Option<Formula>,
-        /// The internal and kinetic energy per volume.
-        pub energy: Option<Formula>,
+impl SolverKeys {
+    /// Nothing, if WENO runs on every face.
+    pub(super) fn hybrid(&self) -> Option<Hybrid> {
+        let sensor = (self.flux == FluxKind::Hybrid).then_some(self.shock_sensor);
+        (self.flux != FluxKind::Weno).then_some(Hybrid { sensor, threshold: self.shock_threshold.0 })
     }
-    one_of(pressure | energy)
-    at_most_one(velocity_x velocity_y velocity_z | momentum_x momentum_y momentum_z)
 }
 
-tagged! {
-    /// A side of the grid.
-    pub enum SideKind by "kind" {
-        /// Waves leave. Where the section changes, the gas beyond stays as it was at the start.
-        Outflow = "outflow",
-        /// A wall without friction.
-        SlipWall = "slip_wall",
-        /// A given state, evaluated at each ghost cell.
-        Inflow(StateKeys) = "inflow",
+impl TransportKeys {
+    pub(super) fn tracer_names(&self) -> &[At<Name>] {
+        self.tracers.as_deref().unwrap_or_default()
     }
 }
 
