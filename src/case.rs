@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use ndarray::{ArrayD, IxDyn};
 use rayon::prelude::*;
-use sim_core::{Param, Precision, Real, Region, Simulation};
+use sim_core::{Listing, Param, Precision, Real, Region, Simulation};
 use sim_models::stepping::Control;
 use sim_models::{Dataset, Model};
 use sim_store::{FieldFile, Layout, Moment, Restart};
@@ -228,6 +228,10 @@ impl Case {
         let values = self.diagnostic_values();
         self.model.restore_numbers(&numbers);
         values
+    }
+
+    pub(crate) fn listings(&mut self) -> Result<Vec<Listing>> {
+        self.model.listings(&mut self.simulation).map_err(in_a_step)
     }
 
     pub(crate) fn nodes(&mut self, cells: Region) -> Result<Vec<Vec<f64>>> {

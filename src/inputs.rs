@@ -44,12 +44,13 @@ impl Scenario {
     }
 
     pub(crate) fn survey_first_state(&self) -> Result<Readings> {
-        let mut readings = Readings::default();
+        let (mut readings, beside_state) = (Readings::default(), self.model.survey_inputs()?);
         if let Some((file, initial)) = self.initial_file()?.zip(self.setup.initial_file.as_ref()) {
-            self.survey(&file, &initial.file, &self.state(), &mut readings)?;
+            self.survey(&file, &initial.file, &self.state(), &beside_state, &mut readings)?;
         }
-        let survey =
-            |array: &InitialArray| self.survey(&self.open(array)?, &array.keys.file, &[array.dataset()], &mut readings);
+        let survey = |array: &InitialArray| {
+            self.survey(&self.open(array)?, &array.keys.file, &[array.dataset()], &[], &mut readings)
+        };
         Mistakes::collect(self.setup.initial_arrays.iter().map(survey))?;
         Ok(readings)
     }
@@ -59,6 +60,7 @@ impl Scenario {
         file: &FieldFile,
         path: &At<PathBuf>,
         names: &[String],
+        others: &[f64],
         readings: &mut Readings,
     ) -> sim_config::Result<()> {
         let (mut content, key) = (Vec::new(), path.place.key().trim_end_matches(".file"));
@@ -70,6 +72,7 @@ impl Scenario {
         }
         let mut seen = std::collections::HashSet::new();
         readings.warnings.retain(|warning| seen.insert(warning.clone()));
+        content.extend(others.iter().flat_map(|number| number.to_le_bytes()));
         self.config.identify(&path.place, &content);
         Ok(())
     }
@@ -118,6 +121,10 @@ impl Scenario {
 pub(crate) struct Hdf5Files;
 
 impl DataFiles for Hdf5Files {
+    fn texts(&self, path: &Path, dataset: &str, attribute: &str) -> Result<Vec<String>, String> {
+        Reader::open(path).and_then(|file| file.texts(dataset, attribute)).map_err(|error| error.to_string())
+    }
+
     fn shape(&self, path: &Path, dataset: &str) -> Result<Vec<usize>, String> {
         Reader::open(path).and_then(|file| file.shape(dataset)).map_err(|error| error.to_string())
     }

@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import xarray
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 
 def vtk_frames(reader, path):
@@ -87,6 +87,42 @@ def curvilinear(*paths):
             assert data["density"].dims[-1] == "x"
 
 
+def grains(*paths):
+    """These runs of a polycrystal show both of their slots, and their colours."""
+    from vtkmodules.vtkIOHDF import vtkHDFReader
+
+    for path in paths:
+        for engine in ["h5netcdf", "netcdf4"]:
+            with xarray.open_dataset(path, engine=engine) as data:
+                data.load()
+            with xarray.open_dataset(path, engine=engine, group="grains") as table:
+                table.load()
+            with xarray.open_dataset(path, engine=engine, group="diagnostics") as series:
+                counts = series["grain_count"].sel(time=data["time"]).values
+            assert data["grain"].dtype == table["phase"].dtype == np.int32
+            assert table["volume"].dims == ("time", "id") and table["quaternion"].dims == ("id", "wxyz")
+            assert_array_equal(data["grain"], data["slot_id_0"].where(data["slot_phi_0"] >= data["phi_liquid"], 0))
+            assert_array_equal((table["volume"] > 0).sum("id"), counts)
+
+            shares = sum(data[f"slot_phi_{slot}"] * (data[f"slot_id_{slot}"] == table["id"]) for slot in range(2))
+            shares[..., 0] = 0
+            assert_allclose(shares.sum(["x", "y"]) * 0.25, table["volume"], atol=1e-5)
+            for number, name in enumerate(table["phase"].attrs["labels"]):
+                assert_allclose(shares.where(table["phase"] == number, 0).sum("id"), data[f"phi_{name}"], atol=1e-7)
+            assert_allclose(1 - (shares**2).sum("id") - data["phi_liquid"] ** 2, data["boundary"], atol=1e-7)
+
+        # The fibre of grains 1 to 4 is [110] along y, give or take some degrees.
+        ids, colors = data["grain"].values, np.stack([data[f"ipf_{name}"] for name in ["red", "green", "blue"]], -1)
+        assert (colors[ids == 0] == 1).all() and (colors[(ids > 0) & (ids < 5)][:, 1] == 1).all()
+        reader = vtkHDFReader()
+        reader.SetFileName(path)
+        for frame, t in zip(ids, data["time"].values, strict=True):
+            reader.UpdateTimeStep(t)
+            seen = as_array(reader.GetOutputDataObject(0).GetCellData().GetArray("grain"))
+            assert seen.dtype == np.int32
+            assert_array_equal(seen, frame.ravel())
+
+
 def watch(index, *others):
     """Reads the index of a long run, then holds all files open until the file `holding` is removed."""
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
@@ -107,4 +143,4 @@ def watch(index, *others):
 
 
 if __name__ == "__main__":
-    {"ramp": ramp, "curvilinear": curvilinear, "watch": watch}[sys.argv[1]](*sys.argv[2:])
+    {"ramp": ramp, "curvilinear": curvilinear, "grains": grains, "watch": watch}[sys.argv[1]](*sys.argv[2:])

@@ -71,9 +71,9 @@ impl Layout {
         self.strides().iter().zip(offset).map(|(&stride, cells)| stride as i64 * cells).sum()
     }
 
-    /// The number of values to allocate for a field.
+    /// The number of values to allocate for a field. Even one without components reaches cell zero, where kernels point.
     pub fn values(&self, components: usize) -> usize {
-        self.index(components, self.padded().lower) + Self::SLACK
+        self.index(components, self.padded().lower).max(self.index(0, [0; 3])) + Self::SLACK
     }
 
     /// The number of bytes to allocate for a field.

@@ -12,6 +12,7 @@ pub mod expr;
 mod grid;
 mod halo;
 mod layout;
+mod listing;
 mod precision;
 pub mod program;
 pub mod random;
@@ -27,6 +28,8 @@ pub use expr::{Expr, Param, Table, when};
 pub use grid::{Grid, Offset, Region, Side, along};
 pub use halo::{Halo, Message};
 pub use layout::Layout;
+#[doc(hidden)]
+pub use listing::Listing;
 pub use precision::{Precision, Real};
 pub use program::{
     Action, Boundary, Field, Fill, Ghost, GhostRule, Kernel, KernelBuilder, Program, ProgramBuilder, Reduce, Reduction,

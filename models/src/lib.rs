@@ -30,7 +30,7 @@ pub use initial::InitialArray;
 pub use initial::InitialFile;
 pub use model::{Dataset, Model};
 #[doc(hidden)]
-pub use phasefield::{AlloyStudy, RealAlloy, read_database};
+pub use phasefield::{AlloyStudy, RealAlloy, orientation_color, read_database};
 pub use registry::{Physics, Registry};
 #[doc(hidden)]
 pub use registry::{Plan, Registration, chosen_model};

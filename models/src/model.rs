@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sim_core::{Fault, Field, Program, Region, Result, Simulation};
+use sim_core::{Fault, Field, Listing, Program, Region, Result, Simulation};
 
 use crate::stepping::Stepper;
 
@@ -12,7 +12,7 @@ use crate::stepping::Stepper;
 pub struct Dataset {
     /// Its name in the output.
     pub name: String,
-    /// Its units, or `"1"`.
+    /// Its units, or `"1"`. One whose units are `"id"` is written as 32-bit integers.
     pub units: String,
     /// The field that holds it: at any time if it is state, and else after [`Model::derive`].
     pub field: Field,
@@ -46,6 +46,19 @@ pub trait Model {
     #[doc(hidden)]
     fn optional_datasets(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// What the output holds beside its fields, in the present state. Every rank is asked, and gives all of it.
+    #[doc(hidden)]
+    fn listings(&mut self, _simulation: &mut Simulation) -> Result<Vec<Listing>> {
+        Ok(Vec::new())
+    }
+
+    /// Reads all of the files that its own keys name, to check them. Returns the numbers that it has taken from
+    /// `initial.file` beside the state, by which that file is known too.
+    #[doc(hidden)]
+    fn survey_inputs(&self) -> sim_config::Result<Vec<f64>> {
+        Ok(Vec::new())
     }
 
     /// Where the driver is to copy the state at t = 0, before [`Model::begin`], each part under the name of its dataset.

@@ -64,6 +64,12 @@ pub trait DataFiles {
 
     /// A box of a dataset, converted to `f64`.
     fn read(&self, path: &Path, dataset: &str, start: &[usize], count: &[usize]) -> Result<Vec<f64>, String>;
+
+    /// The strings in an attribute of a dataset.
+    #[doc(hidden)]
+    fn texts(&self, path: &Path, _dataset: &str, _attribute: &str) -> Result<Vec<String>, String> {
+        Err(format!("this program cannot read the attributes of {}", path.display()))
+    }
 }
 
 /// Stands in until the driver, which links HDF5, provides files.

@@ -4,8 +4,9 @@ use sim_plot::colors::{Color, ColorMap, ColorScale, WHITE};
 use sim_plot::{Figure, Image, Interval, Key, Legend, Lines, Panel, Series};
 use sim_store::Output;
 
+use super::grains;
 use super::plane::Plane;
-use super::subjects::Subject;
+use super::subjects::{Kind, Subject};
 use crate::Result;
 use crate::units::number;
 
@@ -26,7 +27,7 @@ impl Scene<'_> {
     /// Gives the fields one scale for all these frames.
     pub fn hold_scales(&mut self, frames: &[usize]) -> Result<()> {
         self.spans = vec![Interval::EMPTY; self.fields.len()];
-        let is_scaled = |subject: &Subject| self.range.is_none() && !subject.is_mixture;
+        let is_scaled = |subject: &Subject| self.range.is_none() && subject.kind == Kind::Scale;
         for (subject, span) in self.fields.iter().zip(&mut self.spans).filter(|(subject, _)| is_scaled(subject)) {
             for (plane, &frame) in self.planes.iter().flat_map(|plane| frames.iter().map(move |frame| (plane, frame))) {
                 *span = span.union(plane.read(&subject.members[0].dataset, frame)?.1);
@@ -57,7 +58,8 @@ impl Scene<'_> {
 
     fn profile(&self, plane: &Plane, subject: &Subject, frame: usize, span: Interval) -> Result<Lines> {
         let series = series(subject, |dataset| Ok(plane.read(dataset, frame)?.0))?;
-        let span = if subject.is_mixture { Interval { low: 0.0, high: 1.0 } } else { span.union(span_of(&series)) };
+        let span =
+            if subject.kind == Kind::Mixture { Interval { low: 0.0, high: 1.0 } } else { span.union(span_of(&series)) };
         Ok(Lines {
             title: subject.name.clone(),
             axis_name: "x".into(),
@@ -69,13 +71,19 @@ impl Scene<'_> {
     }
 
     fn image(&self, plane: &Plane, subject: &Subject, frame: usize, span: Interval) -> Result<Image> {
-        let (colors, key) = if subject.is_mixture {
-            let entries = subject.members.iter().map(|member| (member.label.clone(), member.area_color()));
-            (mixture(plane, subject, frame)?, Key::Legend(Legend(entries.collect())))
-        } else {
-            let (values, range) = plane.read(&subject.members[0].dataset, frame)?;
-            let scale = ColorScale::new(span.union(range), self.map, self.range);
-            (scale.paint(&values), Key::Scale(scale))
+        let (dataset, legend) = (&subject.members[0].dataset, |entries| Key::Legend(Legend(entries)));
+        let (colors, key) = match subject.kind {
+            Kind::Scale => {
+                let (values, range) = plane.read(dataset, frame)?;
+                let scale = ColorScale::new(span.union(range), self.map, self.range);
+                (scale.paint(&values), Key::Scale(scale))
+            }
+            Kind::Mixture => {
+                let entries = subject.members.iter().map(|member| (member.label.clone(), member.area_color()));
+                (mixture(plane, subject, frame)?, legend(entries.collect()))
+            }
+            Kind::Ids => (grains::by_id(plane, dataset, frame)?, legend(Vec::new())),
+            Kind::Orientations => (grains::by_orientation(self.output, plane, frame)?, legend(grains::corners())),
         };
         let title = plane.place(frame).map_or(subject.name.clone(), |place| format!("{} at {place}", subject.name));
         Ok(Image { title, axis_names: plane.axis_names(), mesh: plane.mesh(frame)?, cells: plane.cells(), colors, key })

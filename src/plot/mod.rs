@@ -4,6 +4,7 @@
 
 pub(crate) mod alloy;
 mod command;
+mod grains;
 mod grid;
 mod plane;
 mod subjects;

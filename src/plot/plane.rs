@@ -107,8 +107,19 @@ impl<'a> Plane<'a> {
 
     /// A field, row after row, and the range of its values before any averaging.
     pub fn read(&self, field: &str, frame: usize) -> Result<(Vec<f64>, Interval)> {
+        let (means, range) = self.read_as(field, frame, |value| [value])?;
+        Ok((means.into_flattened(), range))
+    }
+
+    /// The same, but what is averaged is what each value stands for, such as a colour.
+    pub fn read_as<const N: usize>(
+        &self,
+        field: &str,
+        frame: usize,
+        meaning: impl Fn(f64) -> [f64; N],
+    ) -> Result<(Vec<[f64; N]>, Interval)> {
         let ([width, height], [columns, rows]) = (self.axes.map(|axis| self.region.size()[axis]), self.cells());
-        let (mut means, mut range) = (vec![0.0; columns * rows], Interval::EMPTY);
+        let (mut means, mut range) = (vec![[0.0; N]; columns * rows], Interval::EMPTY);
         let share = |side: usize, cell: usize, cells: usize| {
             1.0 / self.blocks[side].min(cells - cell / self.blocks[side] * self.blocks[side]) as f64
         };
@@ -120,7 +131,12 @@ impl<'a> Plane<'a> {
             range = range.union(Interval::around(values.iter().copied()));
             for (y, row) in (first..).zip(values.chunks(width)) {
                 let (means, weight) = (&mut means[y / self.blocks[1] * columns..][..columns], share(1, y, height));
-                row.iter().zip(&across).for_each(|(value, &(column, share))| means[column] += weight * share * value);
+                for (&value, &(column, share)) in row.iter().zip(&across) {
+                    means[column]
+                        .iter_mut()
+                        .zip(meaning(value))
+                        .for_each(|(mean, value)| *mean += weight * share * value);
+                }
             }
         }
         Ok((means, range))

@@ -4,10 +4,13 @@ use sim_config::{Config, Read};
 use sim_plot::colors::{Color, MELT, MUTED, category};
 use sim_store::Layout;
 
+use super::grains::{BOUNDARY, GRAIN};
 use crate::Result;
 
 /// The name under which all phases are drawn together.
 const PHASES: &str = "phases";
+/// That of a polycrystal in the colours of its orientations.
+const GRAINS: &str = "grains";
 const PHASE_PREFIX: &str = "phi_";
 /// The phase-field model's diagnostics that share a panel.
 const FAMILIES: [&str; 2] = ["fraction_", "solute_"];
@@ -31,14 +34,23 @@ impl Member {
 pub(super) struct Subject {
     pub name: String,
     pub members: Vec<Member>,
-    /// Whether the members are shares of a whole, whose colours are mixed.
-    pub is_mixture: bool,
+    pub kind: Kind,
+}
+
+/// How an image colours the members.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Scale,
+    /// They are shares of a whole, whose colours are mixed.
+    Mixture,
+    Ids,
+    Orientations,
 }
 
 impl Subject {
     fn single(dataset: &str) -> Self {
         let member = Member { dataset: dataset.into(), label: dataset.into(), color: category(0), is_melt: false };
-        Self { name: dataset.into(), members: vec![member], is_mixture: false }
+        Self { name: dataset.into(), members: vec![member], kind: Kind::Scale }
     }
 
     /// The datasets whose names share a prefix, if there are several.
@@ -61,13 +73,28 @@ impl Subject {
         };
         let labelled = datasets.iter().filter_map(|dataset| Some((dataset, dataset.strip_prefix(prefix)?)));
         let members: Vec<_> = labelled.enumerate().map(member).collect();
-        (members.len() > 1).then(|| Self { name: name.into(), members, is_mixture: prefix == PHASE_PREFIX })
+        let kind = if prefix == PHASE_PREFIX { Kind::Mixture } else { Kind::Scale };
+        (members.len() > 1).then(|| Self { name: name.into(), members, kind })
     }
 
     /// The fields of these names, or all.
     pub fn fields(layout: &Layout, names: &[String]) -> Result<Vec<Self>> {
-        let phases = || Self::family(PHASES, PHASE_PREFIX, &layout.fields, layout).into_iter().collect();
-        choose("field", &layout.fields, phases, names)
+        let families = || {
+            Self::grains(layout).into_iter().chain(Self::family(PHASES, PHASE_PREFIX, &layout.fields, layout)).collect()
+        };
+        let mut subjects = choose("field", &layout.fields, families, names)?;
+        subjects
+            .iter_mut()
+            .filter(|subject| layout.holds_ids(&subject.name))
+            .for_each(|subject| subject.kind = Kind::Ids);
+        Ok(subjects)
+    }
+
+    fn grains(layout: &Layout) -> Option<Self> {
+        let members = [GRAIN, BOUNDARY].into_iter().filter(|name| layout.fields.iter().any(|field| field == name));
+        let members = members.flat_map(|name| Self::single(name).members).collect();
+        let has_image = layout.holds_ids(GRAIN) && layout.grid.dimensions() > 1;
+        has_image.then(|| Self { name: GRAINS.into(), members, kind: Kind::Orientations })
     }
 
     /// The diagnostics of these names, or all.

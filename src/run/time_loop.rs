@@ -220,6 +220,7 @@ impl<'a, T: Real + Number> TimeLoop<'a, T> {
         if !derived.is_empty() {
             self.case.derive()?;
         }
+        let listings = Some(self.case.listings()?).filter(|_| self.ranks.is_first()).unwrap_or_default();
         self.writer.make_room();
         let mut fields = Vec::new();
         for name in state.iter().chain(derived) {
@@ -227,7 +228,7 @@ impl<'a, T: Real + Number> TimeLoop<'a, T> {
             self.case.read(name, &mut values)?;
             fields.push((name.clone(), values));
         }
-        self.writer.write(Snapshot { header: self.recorder.header(kind, self.case.moment()), fields, mesh });
+        self.writer.write(Snapshot { header: self.recorder.header(kind, self.case.moment()), fields, mesh, listings });
         self.saved_at = Instant::now();
         Ok(())
     }

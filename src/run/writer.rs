@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use sim_core::Listing;
 use sim_store::{Header, History, Kind, Layout, Number, PartWriter};
 
 use crate::{Error, Result};
@@ -26,6 +27,8 @@ pub(super) struct Snapshot<T> {
     pub fields: Vec<(String, Vec<T>)>,
     /// The node positions, in the first frame of a curvilinear run.
     pub mesh: Vec<Vec<f64>>,
+    /// Only the first rank has any.
+    pub listings: Vec<Listing>,
 }
 
 /// How many snapshots of this size may be in memory at once.
@@ -158,6 +161,7 @@ impl Destination {
         let part = PartWriter::create(&self.folder, &self.layout, &snapshot.header, self.rank)?;
         snapshot.fields.iter().try_for_each(|(name, values)| part.field(name, values))?;
         part.mesh(&snapshot.mesh)?;
+        part.listings(&snapshot.listings)?;
         let sync = snapshot.header.kind == Kind::Checkpoint || synced.is_none_or(|at| at.elapsed() >= SYNC_INTERVAL);
         if sync {
             *synced = Some(Instant::now());

@@ -105,6 +105,12 @@ impl Layout {
         self.units.get(field).map_or("1", String::as_str)
     }
 
+    /// Whether a field holds ids, which an output shows as integers.
+    #[doc(hidden)]
+    pub fn holds_ids(&self, field: &str) -> bool {
+        self.units_of(field) == "id"
+    }
+
     pub(crate) fn ranges(&self, region: &Region, frame: Option<usize>) -> Vec<Range<usize>> {
         region::ranges(region, self.grid.dimensions(), frame)
     }

@@ -12,6 +12,7 @@ mod equations;
 mod euler;
 mod flows;
 mod fmm;
+mod grains;
 mod inputs;
 mod keeping;
 mod mpi;

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::grains::reproducibility::NUCLEATING_FRONT;
 use crate::phasefield::alloy_inputs::VARIANTS;
 use crate::quiet_cells::{CRYSTALS, FLOOD, FRONT};
 use crate::support::cases::{noisy, of_each_model, rejecting, run_noisy};
@@ -119,6 +120,23 @@ fn real_alloys_give_the_same_bits_on_ranks() {
     for (name, changes) in VARIANTS.into_iter().filter(|_| has_mpi()) {
         let changes = [changes, &["time.steps=12", "output={every_steps=6}"]].concat();
         assert_same_as_alone(name, &changes, 3, &["--backend=reference"]);
+    }
+}
+
+#[test]
+fn grains_give_the_same_bits_on_ranks() {
+    if has_mpi() {
+        assert_same_as_alone("grains_columnar", NUCLEATING_FRONT, 6, &["--backend=reference", "--ranks=2x3"]);
+        let map = ["time.steps=2", "phasefield.grains={slots=3}"];
+        assert_same_as_alone("grains_map", &map, 4, &["--backend=reference", "--ranks=2x2"]);
+    }
+}
+
+#[test]
+#[ignore = "takes a minute of compiling"]
+fn grains_give_the_same_bits_on_the_ranks_of_every_backend() {
+    for backend in backends().skip(1).filter(|_| has_mpi()) {
+        assert_same_as_alone("grains_columnar", NUCLEATING_FRONT, 2, &["--backend", backend.name(), "--ranks=1x2"]);
     }
 }
 

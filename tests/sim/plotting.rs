@@ -192,3 +192,29 @@ fn what_cannot_be_drawn_is_refused_and_overwrites_nothing() {
     assert!(!sandbox.path("out/plot.png").exists());
     assert_eq!(sandbox.output("out").times().len(), 5);
 }
+
+#[test]
+fn grains_are_drawn_in_the_colours_of_their_orientations() -> Result {
+    let sandbox = Sandbox::new();
+    // Along y lie [100], [110] and [111], in boxes of 1, 2 and 3 parts.
+    let shapes = "initial.shapes=[{shape='box', phase='metal', lower=[0, 0], upper=[10, 30]}, \
+                  {shape='box', phase='metal', lower=[10, 0], upper=[30, 30], orientation=45}, \
+                  {shape='box', phase='metal', lower=[30, 0], upper=[60, 30], orientation={fibre=[1, 1, 1], along=[0, 1, 0]}}]";
+    let options = ["--backend=reference", "--set=grid.cells=[60, 30]", "--set=time.steps=0", "--set", shapes];
+    sandbox.run(&config("grains_growth"), "out", &options);
+    for picture in [Picture::plot(&sandbox, &["--field", "grains"])?, Picture::open(&sandbox, "out/preview.png")?] {
+        let [red, green, blue] = [[255, 0, 0], [0, 255, 0], [0, 0, 255]].map(|color| picture.patch(color));
+        assert!(red.1[0] < green.1[0] && green.1[0] < blue.1[0], "{red:?}, {green:?}, {blue:?}");
+        assert!(
+            (green.0 / red.0 - 2.0).abs() < 0.1 && (blue.0 / red.0 - 3.0).abs() < 0.1,
+            "{red:?}, {green:?}, {blue:?}"
+        );
+    }
+    let mut areas = std::collections::HashMap::<Color, usize>::new();
+    Picture::plot(&sandbox, &["--field", "grain"])?
+        .pixels
+        .into_iter()
+        .for_each(|color| *areas.entry(color).or_default() += 1);
+    assert_eq!(areas.values().filter(|&&area| area > 10_000).count(), 4, "three grains on white");
+    Ok(())
+}

@@ -15,7 +15,7 @@ pub use fault::Fault;
 pub use probe::Probe;
 
 use crate::backend::{Fold, Storage};
-use crate::program::ReductionDefinition;
+use crate::program::{ReductionDefinition, Role};
 use crate::{
     Action, Backend, Error, Fill, Grid, Halo, Kernel, Layout, Param, Program, Reduction, Region, Result, Schedule,
 };
@@ -126,6 +126,23 @@ impl Simulation {
         self.queue.submit_if_long()
     }
 
+    /// Queues a kernel on the grid's cells within a region only.
+    ///
+    /// # Panics
+    ///
+    /// If the kernel is not [auxiliary](crate::KernelBuilder::auxiliary), or has checks.
+    pub fn launch_on(&mut self, kernel: Kernel, region: Region) -> Result<()> {
+        self.program.check_action(Action::Launch(kernel))?;
+        let (definition, part) = (self.program.kernel(kernel), self.grid().part());
+        let is_plain = definition.role == Role::Auxiliary && definition.checks.is_empty();
+        assert!(is_plain, "kernel `{}` cannot run on a part of the grid", definition.name);
+        self.complete_fills()?;
+        self.note_changes(kernel);
+        self.prepare_quiet_cells(kernel);
+        self.queue.push(kernel, region.intersection(&part).relative_to(part.lower), self.storages_of(kernel));
+        self.queue.submit_if_long()
+    }
+
     /// Computes a reduction over the whole grid.
     pub fn reduce(&mut self, reduction: Reduction) -> Result<Vec<f64>> {
         self.reduce_over(reduction, self.grid().whole())
@@ -185,7 +202,8 @@ impl Simulation {
         Ok(words)
     }
 
-    fn combine(&mut self, fold: Fold, words: &mut [u64]) -> Result<()> {
+    /// Replaces each word by its fold over all ranks.
+    pub fn combine(&mut self, fold: Fold, words: &mut [u64]) -> Result<()> {
         self.halo.as_mut().map_or(Ok(()), |halo| halo.combine(fold, words))
     }
 }

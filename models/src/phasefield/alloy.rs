@@ -1,8 +1,8 @@
-//! The material, as checked numbers. The melt is always the last phase.
+//! The material, as checked numbers. The melt, if there is one, is the last phase.
 
 use std::ops::RangeInclusive;
 
-use sim_core::Expr;
+use sim_core::{Expr, Field};
 
 use super::curve::{Curve, Nodes};
 use super::dense::{Matrix, solve_definite};
@@ -142,7 +142,9 @@ pub(super) struct Alloy {
     pub mu_far: Vec<f64>,
     /// Only a real alloy has one.
     pub path: Option<Path>,
-    /// One for each pair of phases.
+    /// Only a polycrystal may lack one.
+    pub has_melt: bool,
+    /// One for each pair of phases, and in a polycrystal one for the boundaries within each solid.
     pub interfaces: Vec<Interface>,
     pub epsilon: f64,
     pub triple_penalty: f64,
@@ -155,7 +157,7 @@ pub(super) struct Alloy {
 impl Alloy {
     /// The position of the melt, which is also the number of solids.
     pub fn melt(&self) -> usize {
-        self.phases.len() - 1
+        self.phases.len() - usize::from(self.has_melt)
     }
 
     /// Whether a database gives the coefficients, in SI units.
@@ -167,9 +169,14 @@ impl Alloy {
         self.phases.iter().map(|phase| phase.name.clone()).collect()
     }
 
-    /// φ in a cell that holds only this phase.
-    pub fn pure(&self, phase: usize) -> Vec<f64> {
-        (0..self.phases.len()).map(|other| f64::from(other == phase)).collect()
+    /// The field of φ in a cell that holds only this phase. With grains, only the melt is such a phase.
+    pub fn pure(phase: usize, phi: Field) -> Vec<f64> {
+        (0..phi.components()).map(|component| f64::from(component == phase)).collect()
+    }
+
+    /// The interface between two phases, in either order.
+    pub fn interface(&self, [a, b]: [usize; 2]) -> &Interface {
+        self.interfaces.iter().find(|pair| pair.between == [a.min(b), a.max(b)]).expect("every pair has one")
     }
 
     /// The interface of each solid with the melt.

@@ -1,14 +1,17 @@
 //! From a config to the model: reads the material, chooses the step, and records the program.
 
 use sim_config::{All, At, Config, Result};
-use sim_core::{Action, Expr, ProgramBuilder};
+use sim_core::{Action, Expr, Field, ProgramBuilder};
 
 use super::alloy::Alloy;
 use super::database::RealAlloy;
 use super::domain::Domain;
+use super::grains::census::Census;
+use super::grains::{self, Grains, Nucleation, Surroundings};
 use super::heat::{Balance, Heat, Store};
 use super::initial::{self, InitialKeys, Start};
 use super::keys::Keys;
+use super::outputs::Outputs;
 use super::scheme::{Fractions, Scheme};
 use super::series::Series;
 use super::stability::{Stability, Step};
@@ -28,6 +31,7 @@ impl Physics for PhaseField {
 
     fn build(config: &Config, setup: &Setup, keys: Keys, initial: Option<At<InitialKeys>>) -> Result<Self> {
         let (Keys { boundary, phasefield: keys }, grid, mut program) = (&keys, &setup.grid, setup.program());
+        (grains::check_keys(config, keys, initial.as_ref()), validation::check_solute_keys(keys)).all()?;
         let (listed, offset) = (validation::melt_last(keys)?, program.param());
         let real = keys.alloy.as_ref().map(|real| RealAlloy::new(config, real, keys, &listed)).transpose()?;
         let liquidus = real.as_ref().map(|real| real.liquidus.temperature);
@@ -47,56 +51,87 @@ impl Physics for PhaseField {
         let time_step = Stability { alloy: &alloy, grid, heat: heat.as_ref(), temperature: &temperature, has_window }
             .choose_step(config, setup)?;
 
+        let (periodic, dt) =
+            (domain.phi_boundary.periodic_axes(), setup.dt.or(time_step.derived).unwrap_or(time_step.bound));
+        let around = Surroundings { setup, keys, alloy: &alloy, periodic, dt, theta: temperature.at_top() };
+        let mut grains = keys.grains.as_ref().map(|keys| Grains::new(keys, initial.as_ref(), around)).transpose()?;
+
         let [phi_names, mu_names, _] = dataset_names(&alloy);
+        let phi_names = grains.as_ref().map_or(phi_names, |grains| grains.slots.names(&alloy));
         let phi = Buffers::new(&mut program, "phi", phi_names, &domain.phi_boundary);
         let mu = Buffers::new(&mut program, "mu", mu_names, &domain.mu_boundary);
         let store = heat.map(|heat| heat.store(&mut program, &domain));
-        let imposed = || temperature.imposed(domain.phi_boundary.periodic_axes(), alloy.is_real());
+        let imposed = || temperature.imposed(periodic, alloy.is_real());
         let theta = store.map_or_else(imposed, Store::theta);
-        let scheme =
-            Scheme { alloy: &alloy, grid: grid.clone(), phi: Fractions::of(phi.now), mu: mu.now, offset, theta };
+        let scheme = Scheme {
+            alloy: &alloy,
+            grid: grid.clone(),
+            phi: fractions(phi.now, grains.as_ref()),
+            mu: mu.now,
+            offset,
+            theta,
+        };
         let conducted = store.and_then(Store::field);
         let window = keys.window.as_ref().map(|keys| Window::new(keys, &mut program, &scheme, [phi, mu], conducted));
-        let start = initial.map(|keys| Start::new(&keys, &mut program, &mut expressions, &scheme, &domain, phi));
+        let start = initial.map(|keys| match &mut grains {
+            Some(grains) => Start::of_grains(&keys, &mut program, &mut expressions, &scheme, grains, phi.now),
+            None => Start::of_phases(&keys, &mut program, &mut expressions, &scheme, &domain, phi),
+        });
         let (window, start) = (window.transpose(), start.transpose()).all()?;
+        let nucleation =
+            grains.as_mut().and_then(|grains| Nucleation::new(grains, &mut program, &scheme, [phi, mu], heat.as_ref()));
 
         // Where the extremes lie at the grid's ends and no table bounds the step, the host watches the temperature.
         let is_plain = temperature.pulled.is_some() && heat.is_none() && !alloy.is_real();
         let watched = (!is_plain).then_some((&time_step, temperature.reference));
-        let [step_phi, step_mu] = record_step(&mut program, &scheme, [phi, mu], watched);
+        let [step_phi, step_mu] = record_step(&mut program, &scheme, [phi, mu], watched, grains.as_ref());
         let shown = (!is_plain).then(|| theta.now + temperature.reference);
-        let derive = program.kernel("concentration").store(mu.next, &scheme.concentration()).auxiliary();
-        let derive = shown.into_iter().fold(derive, |kernel, shown| kernel.store_component(phi.next, 0, shown)).add();
+        let outputs = Outputs::new(&mut program, &scheme, [phi, mu], conducted, shown, grains.as_ref());
         let fills = [phi, mu].into_iter().chain(conducted).map(|buffers| Action::Fill(buffers.fill));
-        let check = initial::record_check(&mut program, phi.now, mu.now);
-        let expressions = diagnostic_expressions(config, setup, &scheme, shown, liquidus)?;
+        let check = initial::record_check(&mut program, phi.now, mu.now, grains.as_ref());
+        let of_grains = grains.iter().flat_map(|grains| grains.quantities(phi.now)).collect();
+        let expressions = diagnostic_expressions(config, setup, &scheme, of_grains, shown, liquidus)?;
+        let census = grains.as_ref().map(|grains| Census::new(grains, &mut program, &scheme, phi.now));
+        let mut warnings = grains.as_ref().map_or(Vec::new(), |grains| grains.warnings.clone());
         let study =
             real.zip(tables).map(|(real, tables)| AlloyStudy::new(real, tables, &alloy, &temperature, &time_step));
         let study = study.transpose()?;
         let stable_range = |phase: &super::alloy::Phase| phase.stable_range(temperature.at_top());
+        warnings.extend(doubts::list(&alloy, &temperature, study.as_ref(), grid));
         Ok(Self {
-            warnings: doubts::list(&alloy, &temperature, study.as_ref(), grid),
             begin: [Action::Launch(check)].into_iter().chain(fills).collect(),
             balance: heat.zip(store).map(|(heat, store)| {
-                Balance::new(&heat, store, &mut program, &scheme, &Fractions::of(phi.next), &temperature)
+                Balance::new(&heat, store, &mut program, &scheme, &fractions(phi.next, grains.as_ref()), &temperature)
             }),
-            series: Series::new(setup, &mut program, &scheme, expressions, heat.is_some(), temperature.reference)?,
+            series: Series::new(
+                setup,
+                &mut program,
+                &scheme,
+                expressions,
+                heat.is_some(),
+                temperature.reference,
+                census,
+            )?,
             stable: alloy.phases.iter().filter(|_| is_plain).map(stable_range).collect(),
-            shows_temperature: !is_plain,
             program: setup.finish(config, program)?,
             alloy,
             temperature,
             time_step,
             study,
-            phi,
-            mu,
+            warnings,
+            grains,
             start,
             step_phi,
             step_mu,
             window,
-            derive,
+            nucleation,
+            outputs,
         })
     }
+}
+
+fn fractions(phi: Field, grains: Option<&Grains>) -> Fractions {
+    grains.map_or_else(|| Fractions::of(phi), |grains| grains.slots.fractions(phi))
 }
 
 /// A config's diagnostics may use the datasets, at positions that move with the window.
@@ -104,11 +139,13 @@ fn diagnostic_expressions(
     config: &Config,
     setup: &Setup,
     scheme: &Scheme,
+    mut quantities: Vec<(String, Expr)>,
     temperature: Option<Expr>,
     liquidus: Option<f64>,
 ) -> Result<Expressions> {
     let values = [scheme.phi.to_vec(), scheme.mu.all(), scheme.concentration()].concat();
-    let mut quantities: Vec<_> = dataset_names(scheme.alloy).concat().into_iter().zip(values).collect();
+    quantities.retain(|(name, _)| config.get(&format!("define.{name}")).is_none());
+    quantities.extend(dataset_names(scheme.alloy).concat().into_iter().zip(values));
     let is_taken = config.get("define.temperature").is_some();
     quantities.extend(temperature.filter(|_| !is_taken).map(|temperature| ("temperature".into(), temperature)));
     quantities.extend(liquidus_quantity(liquidus));
@@ -121,13 +158,22 @@ fn record_step(
     scheme: &Scheme,
     [phi, mu]: [Buffers; 2],
     watched: Option<(&Step, f64)>,
+    grains: Option<&Grains>,
 ) -> [Vec<Action>; 2] {
-    let (alloy, next_phi) = (scheme.alloy, scheme.next_phi());
-    let melt_first = [alloy.melt()].into_iter().chain(0..alloy.melt());
-    program.rest_states(phi.now, &melt_first.map(|phase| alloy.pure(phase)).collect::<Vec<_>>());
-    // The projection bounds every number, so one test of the sum finds all that can go wrong.
-    let sum: Expr = next_phi.iter().copied().sum();
-    let phi_kernel = program.kernel("phi").store(phi.next, &next_phi).require(sum.equals(sum), "`phi` is not finite");
+    let (alloy, melt) = (scheme.alloy, scheme.alloy.melt());
+    // The inside of a grain is no one state, since it holds the grain's id.
+    let resting = alloy.has_melt.then_some(melt).into_iter().chain((0..melt).filter(|_| grains.is_none()));
+    program.rest_states(phi.now, &resting.map(|phase| Alloy::pure(phase, phi.now)).collect::<Vec<_>>());
+    let (next_phi, is_sound) = match grains {
+        Some(grains) => scheme.next_grains(grains, phi.now),
+        None => {
+            // The projection bounds every number, so one test of the sum finds all that can go wrong.
+            let next_phi = scheme.next_phi();
+            let sum: Expr = next_phi.iter().copied().sum();
+            (next_phi, sum.equals(sum))
+        }
+    };
+    let phi_kernel = program.kernel("phi").store(phi.next, &next_phi).require(is_sound, "`phi` is not finite");
     let (phi_kernel, mut mu_kernel) = (phi_kernel.keeps_rest().add(), program.kernel("mu"));
     if let Some((Step { safe, .. }, reference)) = watched {
         let (theta, [least, greatest]) = (scheme.theta.next, [safe.start(), safe.end()].map(|end| end + reference));
@@ -135,11 +181,13 @@ fn record_step(
             format!("{UNSAFE_TEMPERATURE} the range from {least:.4e} to {greatest:.4e}, in which steps are stable,");
         mu_kernel = mu_kernel.require(theta.gt(*safe.start()) & theta.lt(*safe.end()), problem);
     }
-    let mu_kernel = mu_kernel.store_finite(mu.next, &scheme.next_mu(&Fractions::of(phi.next))).add();
+    let has_solute = !alloy.components.is_empty();
+    let mu_kernel =
+        has_solute.then(|| mu_kernel.store_finite(mu.next, &scheme.next_mu(&fractions(phi.next, grains))).add());
     // One fill serves both twins: φ is swapped for it, and back for the μ kernel, which reads both.
     let swap_phi = Action::Swap(phi.now, phi.next);
     [
         [&[Action::Launch(phi_kernel)], &phi.advance()[..], &[swap_phi]].concat(),
-        [&[Action::Launch(mu_kernel), swap_phi], &mu.advance()[..]].concat(),
+        mu_kernel.map(Action::Launch).into_iter().chain([swap_phi]).chain(mu.advance()).collect(),
     ]
 }

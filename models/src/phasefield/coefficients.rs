@@ -16,12 +16,13 @@ pub(super) fn read(
     listed: &[&At<PhaseKeys>],
     temperature: &Temperature,
 ) -> Result<Thermodynamics> {
-    let Some(components) = &keys.components else {
+    if keys.components.is_none() && keys.grains.is_none() {
         return Err(keys
             .error("`phasefield.components` is missing")
             .help("name them, or take them and the free energies from a database with [phasefield.alloy]"));
-    };
-    check_components(components)?;
+    }
+    keys.components.iter().try_for_each(check_components)?;
+    let components = keys.components.as_ref().map_or(&[][..], |names| names);
     let (size, at_start) =
         (components.len(), temperature.span(0.0)?.map(|theta| (theta, theta + temperature.reference)));
     let mut phases: Vec<Phase> = Mistakes::collect(listed.iter().map(|keys| {
@@ -29,7 +30,9 @@ pub(super) fn read(
         check_stable(&phase, keys, at_start).map(|()| phase)
     }))?;
     let melt = phases[phases.len() - 1].clone();
-    phases.iter_mut().for_each(|phase| compare_with_melt(phase, &melt));
+    if keys.melt.is_some() {
+        phases.iter_mut().for_each(|phase| compare_with_melt(phase, &melt));
+    }
     Ok(Thermodynamics {
         components: components.iter().map(|name| name.to_string()).collect(),
         mu_far: read_mu_far(keys, &melt, temperature.at_top())?,
@@ -64,7 +67,7 @@ fn read_phase(keys: &At<PhaseKeys>, size: usize) -> Result<Phase> {
         return Err(name.error("`calphad` needs a database").help("add the table [phasefield.alloy]"));
     }
     let is_given = [("composition", keys.composition.is_some()), ("susceptibility", keys.susceptibility.is_some())];
-    let missing = is_given.into_iter().filter(|(_, is_given)| !is_given);
+    let missing = is_given.into_iter().filter(|(_, is_given)| !is_given && size > 0);
     Mistakes::refuse(missing.map(|(key, _)| keys.error(format!("`{}.{key}` is missing", keys.place.key()))))?;
     let (m, m_slope, chi, chi_slope) = (
         read_vector(keys.composition.as_ref(), size),
@@ -78,7 +81,7 @@ fn read_phase(keys: &At<PhaseKeys>, size: usize) -> Result<Phase> {
         |values: &[f64], slopes: &[f64]| values.iter().zip(slopes).map(|(&at, &slope)| line(at, slope)).collect();
     Ok(Phase {
         name: keys.name.to_string(),
-        diffusivity: keys.diffusivity.0,
+        diffusivity: keys.diffusivity(),
         composition: lines(&m, &m_slope),
         susceptibility: chi.iter().zip(&chi_slope).map(|(row, slopes)| lines(row, slopes)).collect(),
         free_energy: line(keys.free_energy.value, keys.free_energy_slope.value),

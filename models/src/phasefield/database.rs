@@ -176,7 +176,7 @@ impl RealAlloy {
             });
             Phase {
                 name: keys.name.to_string(),
-                diffusivity: keys.diffusivity.0,
+                diffusivity: keys.diffusivity(),
                 free_energy: curves[0],
                 entropy: curves[1],
                 front_entropy: curves[2],

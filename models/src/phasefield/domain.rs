@@ -26,22 +26,24 @@ impl Domain {
         sides: &Sides<SideKind>,
     ) -> Result<Self> {
         let (grid, growth_axis) = (&setup.grid, setup.grid.dimensions() - 1);
-        let boundary = |in_reservoir: &[f64]| {
+        let boundary = |reservoir: GhostRule| {
             sides.boundary(|kind: &At<&SideKind>, axis, side| match kind.value {
                 SideKind::NoFlux => Ok(GhostRule::nearest()),
-                SideKind::Melt if (axis, side) == (growth_axis, Side::Upper) => {
-                    Ok(GhostRule::given(in_reservoir.iter().copied().map(Expr::from).collect()))
-                }
+                SideKind::Melt if !alloy.has_melt => Err(kind.error("a reservoir of melt needs `phasefield.melt`")),
+                SideKind::Melt if (axis, side) == (growth_axis, Side::Upper) => Ok(reservoir.clone()),
                 SideKind::Melt => Err(kind
                     .error("`melt` can only be the upper end of the last axis")
                     .help(format!("write {} = [\"no_flux\", \"melt\"]", ["x", "y", "z"][growth_axis]))),
             })
         };
+        let melt = alloy.melt();
+        let pure_melt =
+            GhostRule::new(move |ghost| Alloy::pure(melt, ghost.field).into_iter().map(Expr::from).collect());
+        let far = GhostRule::given(alloy.mu_far.iter().copied().map(Expr::from).collect());
         let growth = if sides.is_periodic(growth_axis) { check_periodic_growth(keys, temperature) } else { Ok(()) };
-        let (phi_boundary, (), ()) =
-            (boundary(&alloy.pure(alloy.melt())), growth, check_spacing(config, grid)).all()?;
+        let (phi_boundary, (), ()) = (boundary(pure_melt), growth, check_spacing(config, grid)).all()?;
         let heat_boundary = sides.boundary(|_, _, _| Ok(GhostRule::nearest()))?;
-        Ok(Self { phi_boundary, mu_boundary: boundary(&alloy.mu_far)?, heat_boundary })
+        Ok(Self { phi_boundary, mu_boundary: boundary(far)?, heat_boundary })
     }
 }
 

@@ -17,7 +17,7 @@ const TOLERATED_CHANGE: f64 = 0.05;
 const FEWEST_SPACINGS: f64 = 3.0;
 
 pub(super) fn list(alloy: &Alloy, temperature: &Temperature, study: Option<&AlloyStudy>, grid: &Grid) -> Vec<String> {
-    let (melt, mut doubts) = (&alloy.phases[alloy.melt()], Vec::new());
+    let (Some(melt), mut doubts) = (alloy.phases.get(alloy.melt()), Vec::new()) else { return Vec::new() };
     let derived =
         || alloy.fronts().filter(|front| front.is_in_equilibrium).map(|front| &alloy.phases[front.between[0]]);
     if let Some(solid) = derived().find(|solid| solid.diffusivity > NEGLIGIBLE_DIFFUSIVITY * melt.diffusivity) {

@@ -3,7 +3,7 @@
 use sim_config::language::Uses;
 use sim_config::{At, Config};
 use sim_core::expr::{Op, Type};
-use sim_core::{Action, Expr, Field, Kernel, Param, ProgramBuilder, Reduce, Reduction, Result, Simulation};
+use sim_core::{Action, Expr, Kernel, Param, ProgramBuilder, Reduce, Reduction, Result, Simulation};
 
 use super::Buffers;
 use super::alloy::{Alloy, Path};
@@ -121,7 +121,7 @@ impl Store {
 /// Changes the temperature between the steps of φ and μ.
 pub(super) enum Balance {
     Uniform { theta: f64, params: [Param; 2], capacity: f64, released: Reduction, extracted: HostFunction },
-    Conducted { buffers: Buffers, start: Kernel, step: Kernel },
+    Conducted { buffers: Buffers, start: Kernel, step: Kernel, rise: Param, warming: Kernel },
 }
 
 impl Balance {
@@ -146,18 +146,20 @@ impl Balance {
                 let gain =
                     released - heat.extracted + scheme.conducted_heat(buffers.now, heat.conductivity.unwrap_or(0.0));
                 let next = buffers.now.get(0) + gain * (1.0 / heat.capacity);
+                let rise = program.param();
                 Self::Conducted {
+                    warming: program
+                        .kernel("warming")
+                        .store(buffers.now, &[buffers.now.get(0) + rise])
+                        .auxiliary()
+                        .add(),
+                    rise,
                     start: program.kernel("initial").store(buffers.now, &[first.in_cell]).auxiliary().add(),
                     step: program.kernel("heat").store_finite(buffers.next, &[next]).add(),
                     buffers,
                 }
             }
         }
-    }
-
-    /// The field of θ, if there is one.
-    pub fn field(&self) -> Option<Field> {
-        if let Self::Conducted { buffers, .. } = self { Some(buffers.now) } else { None }
     }
 
     /// Sets the first temperature.
@@ -170,6 +172,19 @@ impl Balance {
     pub fn publish(&self, simulation: &mut Simulation) {
         if let Self::Uniform { theta, params: [now, _], .. } = *self {
             simulation.set(now, theta);
+        }
+    }
+
+    /// Raises the temperature by the same amount everywhere, between steps.
+    pub fn warm(&mut self, simulation: &mut Simulation, by: f64) -> Result<()> {
+        match self {
+            Self::Conducted { buffers, rise, warming, .. } => {
+                simulation.run(&[Action::Set(*rise, by), Action::Launch(*warming), Action::Fill(buffers.fill)])
+            }
+            Self::Uniform { theta, params: [now, _], .. } => {
+                *theta += by;
+                simulation.run(&[Action::Set(*now, *theta)])
+            }
         }
     }
 

@@ -20,8 +20,9 @@ pub(super) fn read(
     phases: &[Phase],
     dimensions: usize,
 ) -> Result<Vec<Interface>> {
-    let (entries, melt) = (listed_pairs(keys, phases)?, phases.len() - 1);
-    let pairs = (0..phases.len()).flat_map(|a| (a + 1..phases.len()).map(move |b| [a, b]));
+    let (entries, melt) = (listed_pairs(keys, phases)?, phases.len() - usize::from(keys.melt.is_some()));
+    let nearest = usize::from(keys.grains.is_none());
+    let pairs = (0..melt).flat_map(|a| (a + nearest..phases.len()).map(move |b| [a, b]));
     let entry = |pair: [usize; 2]| entries.iter().find(|(known, _)| *known == pair).map(|&(_, entry)| entry);
     let missing: Vec<_> = pairs.clone().filter(|&pair| entry(pair).is_none()).collect();
     if keys.interface_defaults.is_none() && !missing.is_empty() {
@@ -34,7 +35,8 @@ pub(super) fn read(
             .help("list every pair of phases in `interfaces`, or add `interface_defaults = { energy = … }`"));
     }
     // One mistake in the defaults would otherwise be reported for every pair.
-    let fronts = (0..melt).map(|solid| tau_against_melt(keys, entry([solid, melt]), &phases[solid], &phases[melt]));
+    let fronts = (0..melt)
+        .filter_map(|solid| Some(tau_against_melt(keys, entry([solid, melt]), &phases[solid], phases.get(melt)?)));
     let fronts: Vec<Tau> = fronts.collect::<Result<_>>()?;
     pairs
         .map(|[a, b]| {
@@ -46,16 +48,34 @@ pub(super) fn read(
                     return Err(coefficient.error(cause).help("give this one a `tau`, or neither"));
                 }
                 (Some(tau), _) => vec![tau],
+                (None, _) if fronts.is_empty() => {
+                    let place = entry.map_or(&keys.interfaces.place, |entry| &entry.place);
+                    let cause =
+                        format!("the interface between `{}` and `{}` has no `tau`", phases[a].name, phases[b].name);
+                    return Err(place.error(cause).note("without a melt, none can be derived"));
+                }
                 (None, _) => vec![fronts[a].clone(), fronts[b].clone()],
             };
             let (energy, anisotropy, angles) = read_surface(keys, entry, orientation)?;
+            let is_boundary = keys.grains.is_some() && b != melt;
+            if let Some(entry) = entry.filter(|_| is_boundary && anisotropy != 0.0) {
+                return Err(entry
+                    .anisotropy
+                    .error("in a polycrystal, only an interface with the melt has `anisotropy`")
+                    .help("see `grains.misorientation`"));
+            }
             Ok(Interface {
                 between: [a, b],
                 energy,
                 tau,
                 is_in_equilibrium: b == melt && given_tau(keys, entry).is_none(),
-                anisotropy,
-                rotation: rotation(read_angles(angles, dimensions)?, dimensions),
+                // That of `interface_defaults` is for the fronts.
+                anisotropy: if is_boundary { 0.0 } else { anisotropy },
+                // A grain may be turned out of the grid's plane.
+                rotation: rotation(
+                    read_angles(angles, dimensions)?,
+                    if keys.grains.is_some() { 3 } else { dimensions },
+                ),
             })
         })
         .collect()
@@ -95,8 +115,9 @@ fn listed_pairs<'a>(keys: &'a AlloyKeys, phases: &[Phase]) -> Result<Vec<Listed<
         let names = phases.iter().map(|phase| phase.name.as_str());
         let (a, b) = (position(first, names.clone()), position(second, names)).all()?;
         let pair = [a.min(b), a.max(b)];
-        if a == b {
-            return Err(entry.between.error("an interface lies between two different phases"));
+        if a == b && (keys.grains.is_none() || keys.melt.as_ref().is_some_and(|melt| melt.value == first.value)) {
+            let error = entry.between.error("an interface lies between two different phases");
+            return Err(error.note("only a solid with [phasefield.grains] has boundaries within it"));
         }
         if seen.contains(&pair) {
             let cause = format!("the interface between `{}` and `{}` is listed twice", first.value, second.value);

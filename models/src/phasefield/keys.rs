@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use sim_config::{At, Either, Entries, Formula, Name, NonNegative, Positive, choice, section, tagged};
 
+use super::grains::keys::{GrainKeys, OrientationKey, TessellationKeys};
 use crate::Boundaries;
 
 /// One angle in 2D, and three in 3D.
@@ -35,12 +36,14 @@ tagged! {
 section! {
     /// The alloy and its temperature.
     pub struct AlloyKeys {
-        /// The name of the liquid phase.
-        pub melt: At<String>,
+        /// The name of the liquid phase. Only with `grains` may there be none.
+        pub melt: Option<At<String>>,
         /// The names of the independent components, of which the alloy has one more. `alloy` gives them instead.
         pub components: Option<At<Vec<At<Name>>>>,
         /// A real alloy, whose free energies come from a CALPHAD database. All units are then SI.
         pub alloy: Option<At<RealAlloyKeys>>,
+        /// Lets each solid have any number of grains. `melt` and `components` are then optional.
+        pub grains: Option<GrainKeys>,
         /// An interface is 2.47 times this wide. Use at least three spacings.
         pub epsilon: Positive,
         /// The energy that keeps third phases out of the interface between two.
@@ -141,8 +144,8 @@ section! {
     pub struct PhaseKeys {
         /// Its name in shapes, interfaces and the output.
         pub name: At<Name>,
-        /// The diffusivity of every component in it.
-        pub diffusivity: NonNegative,
+        /// The diffusivity of every component in it. It is needed if there are any.
+        pub diffusivity: Option<At<NonNegative>>,
         /// Its name in the database of `alloy`, which then gives its free energy.
         pub calphad: Option<At<String>>,
         /// The concentrations at which its free energy is least, at the reference temperature.
@@ -162,10 +165,17 @@ section! {
     }
 }
 
+impl PhaseKeys {
+    /// It is 0 where there is nothing to diffuse.
+    pub(super) fn diffusivity(&self) -> f64 {
+        self.diffusivity.as_ref().map_or(0.0, |given| given.0)
+    }
+}
+
 section! {
     /// The interface between two phases.
     pub struct InterfaceKeys {
-        /// The names of the two phases.
+        /// The names of the two phases. With `grains`, one name twice stands for the boundaries within that solid.
         pub between: At<[At<String>; 2]>,
         /// Its energy per area. It is that of `interface_defaults` unless given.
         pub energy: Option<Positive>,
@@ -209,6 +219,8 @@ tagged! {
         Sphere(SphereKeys) = "sphere",
         /// A repeating row of boxes along x.
         Lamellae(LamellaeKeys) = "lamellae",
+        /// A box full of Voronoi cells, each a grain of a polycrystal.
+        Grains(TessellationKeys) = "grains",
     }
 }
 
@@ -231,6 +243,8 @@ section! {
         pub lower: Numbers,
         /// Its upper corner.
         pub upper: Numbers,
+        /// In a polycrystal, that of its grain.
+        pub orientation: Option<OrientationKey>,
     }
 }
 
@@ -243,6 +257,8 @@ section! {
         pub center: Numbers,
         /// Its radius.
         pub radius: Positive,
+        /// In a polycrystal, that of its grain.
+        pub orientation: Option<OrientationKey>,
     }
 }
 

@@ -8,10 +8,12 @@ mod database;
 mod dense;
 mod domain;
 mod doubts;
+mod grains;
 mod heat;
 mod initial;
 mod interfaces;
 mod keys;
+mod outputs;
 mod scheme;
 mod series;
 mod shapes;
@@ -26,13 +28,16 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use sim_core::{Action, Error, Fault, Field, Fill, Kernel, Param, Program, ProgramBuilder, Result, Simulation};
+use sim_core::{Action, Error, Fault, Field, Fill, Listing, Param, Program, ProgramBuilder, Result, Simulation};
 
 use crate::{Dataset, Model};
 use alloy::Alloy;
 pub use database::{RealAlloy, read_database};
+pub use grains::orientation::orientation_color;
+use grains::{Grains, Nucleation};
 use heat::{Balance, SUPERHEAT};
 use initial::Start;
+use outputs::Outputs;
 use series::Series;
 use stability::Step;
 pub use study::AlloyStudy;
@@ -72,8 +77,7 @@ pub(crate) struct PhaseField {
     study: Option<AlloyStudy>,
     warnings: Vec<String>,
     program: Arc<Program>,
-    phi: Buffers,
-    mu: Buffers,
+    grains: Option<Grains>,
     start: Option<Start>,
     /// Checks a state and fills its ghosts.
     begin: Vec<Action>,
@@ -81,11 +85,10 @@ pub(crate) struct PhaseField {
     step_mu: Vec<Action>,
     balance: Option<Balance>,
     window: Option<Window>,
+    nucleation: Option<Nucleation>,
     /// The temperatures at which each phase's susceptibility is positive definite, if the host watches that.
     stable: Vec<RangeInclusive<f64>>,
-    /// Puts c into the idle twin of μ, and any temperature that is shown into that of φ.
-    derive: Kernel,
-    shows_temperature: bool,
+    outputs: Outputs,
     series: Series,
 }
 
@@ -129,20 +132,24 @@ impl Model for PhaseField {
     }
 
     fn datasets(&self) -> Vec<Dataset> {
-        let [phi, mu, c] = dataset_names(&self.alloy);
-        let in_units = |datasets: Vec<Dataset>, units: &str| -> Vec<_> {
-            let units = if self.alloy.is_real() { units } else { "1" };
-            datasets.into_iter().map(|dataset| Dataset { units: units.into(), ..dataset }).collect()
-        };
-        let conducted = self.balance.iter().filter_map(Balance::field);
-        [
-            Dataset::all_of(self.phi.now, phi, true),
-            in_units(Dataset::all_of(self.mu.now, mu, true), "J m-3"),
-            Dataset::all_of(self.mu.next, c, false),
-            in_units(Dataset::all_of(self.phi.next, self.shows_temperature.then_some("temperature"), false), "K"),
-            in_units(conducted.flat_map(|field| Dataset::all_of(field, [SUPERHEAT], true)).collect(), "K"),
-        ]
-        .concat()
+        self.outputs.datasets.clone()
+    }
+
+    fn optional_datasets(&self) -> Vec<String> {
+        self.outputs.optional.clone()
+    }
+
+    fn listings(&mut self, simulation: &mut Simulation) -> Result<Vec<Listing>> {
+        let volumes = self.series.census.as_ref().map(|census| census.listing(simulation)).transpose()?;
+        Ok(self.grains.iter().flat_map(|grains| grains.listings(&self.alloy)).chain(volumes).collect())
+    }
+
+    fn survey_inputs(&self) -> sim_config::Result<Vec<f64>> {
+        let listings = self.grains.iter().flat_map(|grains| grains.listings(&self.alloy));
+        match &self.start {
+            Some(start) => start.check(self.program.grid()).map(|()| Vec::new()),
+            None => Ok(listings.flat_map(|listing| listing.values).collect()),
+        }
     }
 
     fn diagnostic_names(&self) -> Vec<String> {
@@ -180,6 +187,9 @@ impl Model for PhaseField {
             None => simulation.run(&[&self.step_phi[..], &self.step_mu].concat())?,
         }
         self.window.as_mut().map_or(Ok(()), |window| window.follow(simulation))?;
+        if let Some(nucleation) = &self.nucleation {
+            nucleation.follow(simulation, self.offset(), self.balance.as_mut())?;
+        }
         Ok(dt)
     }
 
@@ -192,7 +202,7 @@ impl Model for PhaseField {
 
     fn derive(&mut self, simulation: &mut Simulation) -> Result<()> {
         self.series.watch_concentrations(simulation)?;
-        simulation.run(&[Action::Launch(self.derive)])
+        simulation.run(&[Action::Launch(self.outputs.derive)])
     }
 
     fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>> {

@@ -3,6 +3,7 @@
 use sim_core::{Expr, Param, ProgramBuilder, Reduce, Reduction, Result, Simulation};
 
 use super::alloy::Alloy;
+use super::grains::census::{self, Census};
 use super::prefixed;
 use super::scheme::Scheme;
 use super::temperature::Temperature;
@@ -20,6 +21,7 @@ pub(super) struct Series {
     /// The least mole fraction of a real alloy, until that has been warned of.
     least_fraction: Option<Reduction>,
     pub tip: Option<Tip>,
+    pub census: Option<Census>,
     asked: Diagnostics,
 }
 
@@ -31,10 +33,14 @@ impl Series {
         expressions: Expressions,
         has_heat: bool,
         reference: f64,
+        census: Option<Census>,
     ) -> sim_config::Result<Self> {
         let (alloy, concentration) = (scheme.alloy, scheme.concentration());
         let (is_real, has_mean) = (alloy.is_real(), alloy.is_real() || has_heat);
-        let mut own_names = vec!["front_height".into(), "front_undercooling".into()];
+        let mut own_names: Vec<String> =
+            census::NAMES.into_iter().filter(|_| census.is_some()).map(String::from).collect();
+        own_names
+            .extend(["front_height", "front_undercooling"].into_iter().filter(|_| alloy.has_melt).map(String::from));
         own_names.extend([prefixed("fraction", &alloy.phase_names()), prefixed("solute", &alloy.components)].concat());
         own_names.extend(has_mean.then(|| "mean_temperature".into()));
         own_names.extend(tip::NAMES.into_iter().filter(|_| is_real).map(String::from));
@@ -49,6 +55,7 @@ impl Series {
             least_fraction: is_real.then(|| program.reduction("least_fraction", &[least])),
             tip: is_real.then(|| Tip::new(program, scheme, setup, reference)),
             asked: Diagnostics::new(setup, program, expressions, None, &own_names)?,
+            census,
             own_names,
         })
     }
@@ -71,12 +78,17 @@ impl Series {
         let (solutes, theta) = rest.split_at(alloy.components.len());
         let mean = |total: &f64| total / grid.whole().len() as f64;
         let (fractions, theta): (Vec<f64>, _) = (amounts.iter().map(mean).collect(), theta.first().map(mean));
-        let (axis, melt) = (grid.dimensions() - 1, fractions[alloy.melt()]);
+        let (axis, melt) = (grid.dimensions() - 1, fractions.get(alloy.melt()).copied().unwrap_or(0.0));
         let layers = (1.0 - melt) * grid.cells()[axis] as f64 + offset as f64;
         let height = grid.lower()[axis] + layers * grid.spacing()[axis];
-        let imposed = || temperature.at_height(height, simulation.get(Param::TIME));
+        let time = simulation.get(Param::TIME);
+        let imposed = || temperature.at_height(height, time);
 
-        let mut values = vec![height, -theta.filter(|_| self.has_heat).unwrap_or_else(imposed)];
+        let mut values =
+            self.census.as_mut().map_or(Ok(Vec::new()), |census| census.evaluate(simulation).map(Vec::from))?;
+        if alloy.has_melt {
+            values.extend([height, -theta.filter(|_| self.has_heat).unwrap_or_else(imposed)]);
+        }
         values.extend(fractions.into_iter().chain(solutes.iter().map(|sum| sum * grid.cell_volume())));
         values.extend(theta.map(|theta| theta + temperature.reference));
         if let Some((tip, theta)) = self.tip.as_mut().zip(theta) {

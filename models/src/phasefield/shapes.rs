@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::f64::consts::PI;
 
 use rayon::prelude::*;
-use sim_config::{All, At, Mistakes, Result};
+use sim_config::{All, At, Error, Mistakes, Place, Result};
 use sim_core::random::{philox, uniform};
 use sim_core::{Grid, Region};
 
@@ -16,7 +16,6 @@ const MAX_GRAINS: u32 = 1 << 22;
 
 /// A region, and the phase of each of its cells.
 pub(super) struct Shape {
-    /// The cells of the grid that it may hold.
     bounds: Region,
     filling: Filling,
 }
@@ -46,13 +45,13 @@ pub(super) fn in_cells(length: f64, grid: &Grid) -> f64 {
     if (cells - nearest_half).abs() < 1e-9 { nearest_half } else { cells }
 }
 
-fn read_point(point: &Numbers, grid: &Grid, beyond: f64) -> Result<[f64; 3]> {
+pub(super) fn read_point(point: &Numbers, grid: &Grid, beyond: f64) -> Result<[f64; 3]> {
     point.expect_length(grid.dimensions(), "one for each axis")?;
     Ok(from_fn(|axis| point.get(axis).map_or(beyond, |x| in_cells(x - grid.lower()[axis], grid))))
 }
 
 /// The cells whose centres lie at or above `lower` and below `upper`.
-fn cells_between(lower: [f64; 3], upper: [f64; 3], grid: &Grid) -> Region {
+pub(super) fn cells_between(lower: [f64; 3], upper: [f64; 3], grid: &Grid) -> Region {
     let first_from =
         |position: [f64; 3]| from_fn(|a| (position[a] - 0.5).ceil().clamp(0.0, grid.cells()[a] as f64) as i64);
     Region { lower: first_from(lower), upper: first_from(upper) }
@@ -64,26 +63,27 @@ fn cells_below(height: f64, grid: &Grid) -> Region {
     cells_between([0.0; 3], upper, grid)
 }
 
+pub(super) fn paints_nothing(shape: &Place, grid: &Grid) -> Error {
+    let corner = |cells: [usize; 3]| -> Vec<f64> {
+        (0..grid.dimensions()).map(|axis| grid.lower()[axis] + cells[axis] as f64 * grid.spacing()[axis]).collect()
+    };
+    shape
+        .error("this shape paints nothing: it holds the centre of no cell")
+        .note(format!("the grid reaches from {:?} to {:?}", corner([0; 3]), corner(grid.cells())))
+        .help("give positions and sizes as lengths, not as counts of cells")
+}
+
 impl Shape {
     pub fn new(keys: &At<ShapeKeys>, alloy: &Alloy, grid: &Grid, periodic: [bool; 3]) -> Result<Self> {
         let shape = Self::read(keys, alloy, grid, periodic)?;
         let holds_a_cell = match shape.filling {
             Filling::Sphere { centre, .. } => {
                 let nearest = from_fn(|axis| (centre[axis] as i64).clamp(0, grid.cells()[axis] as i64 - 1));
-                shape.cover(nearest).is_some_and(|(_, share)| share > 0.5)
+                shape.holds(nearest)
             }
             _ => !shape.bounds.is_empty(),
         };
-        if holds_a_cell {
-            return Ok(shape);
-        }
-        let corner = |cells: [usize; 3]| -> Vec<f64> {
-            (0..grid.dimensions()).map(|axis| grid.lower()[axis] + cells[axis] as f64 * grid.spacing()[axis]).collect()
-        };
-        Err(keys
-            .error("this shape paints nothing: it holds the centre of no cell")
-            .note(format!("the grid reaches from {:?} to {:?}", corner([0; 3]), corner(grid.cells())))
-            .help("give positions and sizes as lengths, not as counts of cells"))
+        if holds_a_cell { Ok(shape) } else { Err(paints_nothing(&keys.place, grid)) }
     }
 
     fn read(keys: &ShapeKeys, alloy: &Alloy, grid: &Grid, periodic: [bool; 3]) -> Result<Self> {
@@ -114,6 +114,7 @@ impl Shape {
                 let phases = Mistakes::collect(keys.phases.iter().map(|name| alloy.phase_named(name)))?;
                 (cells_below(keys.height, grid), Filling::Lamellae { phases, width: in_cells(keys.width.0, grid) })
             }
+            ShapeKeys::Grains(_) => unreachable!("only a polycrystal takes this shape, and paints it itself"),
             ShapeKeys::Voronoi(keys) => {
                 if keys.count.get() > MAX_GRAINS {
                     return Err(keys.count.error(format!("the limit is {MAX_GRAINS} grains")));
@@ -125,6 +126,16 @@ impl Shape {
             }
         };
         Ok(Self { bounds, filling })
+    }
+
+    /// The cells of the grid that it may hold.
+    pub fn bounds(&self) -> Region {
+        self.bounds
+    }
+
+    /// Whether a cell's centre lies in it.
+    pub fn holds(&self, cell: [i64; 3]) -> bool {
+        self.cover(cell).is_some_and(|(_, share)| share > 0.5)
     }
 
     /// The smallest box around all the shapes, if there are any.

@@ -1,6 +1,6 @@
 //! Turns the keys into an [`Alloy`], refusing what the equations cannot use.
 
-use sim_config::{At, Name, Result};
+use sim_config::{At, Mistakes, Name, Result};
 
 use super::alloy::{Alloy, Thermodynamics};
 use super::keys::{AlloyKeys, PhaseKeys};
@@ -17,13 +17,14 @@ impl Alloy {
     ) -> Result<Self> {
         Ok(Self {
             interfaces: interfaces::read(keys, listed, &phases, dimensions)?,
+            has_melt: keys.melt.is_some(),
             components,
             phases,
             mu_far,
             path,
             epsilon: keys.epsilon.0,
             triple_penalty: keys.triple_penalty.0,
-            anti_trapping: keys.anti_trapping,
+            anti_trapping: keys.anti_trapping && keys.melt.is_some(),
             noise: keys.noise.0,
             white_noise: keys.white_noise.0,
             // Philox has one word of key to spare.
@@ -62,15 +63,32 @@ pub(super) fn check_components(components: &At<Vec<At<Name>>>) -> Result<()> {
 
 pub(super) fn melt_last(keys: &AlloyKeys) -> Result<Vec<&At<PhaseKeys>>> {
     let mut phases: Vec<_> = keys.phases.iter().collect();
-    if !(2..=MAX_PHASES).contains(&phases.len()) {
-        let cause = format!("the model takes 2 to {MAX_PHASES} phases, but there are {}", phases.len());
-        return Err(keys.phases.error(cause).note("the melt is one of them"));
+    let least = 1 + usize::from(keys.melt.is_some());
+    if !(least..=MAX_PHASES).contains(&phases.len()) {
+        let cause = format!("the model takes {least} to {MAX_PHASES} phases, but there are {}", phases.len());
+        return Err(keys.phases.error(cause).note("a melt is one of them"));
     }
     check_distinct(phases.iter().map(|phase| &phase.name), "phases")?;
-    let melt = phases.remove(position(&keys.melt, keys.phases.iter().map(|phase| &**phase.name))?);
+    let Some(melt) = &keys.melt else { return Ok(phases) };
+    let melt = phases.remove(position(melt, keys.phases.iter().map(|phase| &**phase.name))?);
     if let Some(orientation) = &melt.orientation {
         return Err(orientation.error("the melt has no orientation").help("give it to a solid phase"));
     }
     phases.push(melt);
     Ok(phases)
+}
+
+/// Solute needs a diffusivity in each phase, and without solute no key may describe any.
+pub(super) fn check_solute_keys(keys: &AlloyKeys) -> Result<()> {
+    if keys.grains.is_none() || keys.components.is_some() || keys.alloy.is_some() {
+        let lacks = |phase: &At<PhaseKeys>| {
+            let remedy = "add `diffusivity`, a number: that of every component in this phase";
+            phase.error(format!("`{}.diffusivity` is missing", phase.place.key())).help(remedy)
+        };
+        return Mistakes::refuse(keys.phases.iter().filter(|phase| phase.diffusivity.is_none()).map(lacks));
+    }
+    let given = keys.phases.iter().filter_map(|phase| phase.diffusivity.as_ref());
+    Mistakes::refuse(
+        given.map(|key| key.error("nothing diffuses without `components`").help("name them, or remove this")),
+    )
 }

@@ -3,6 +3,7 @@
 use sim_core::{Action, Expr, Grid, Param, ProgramBuilder, Reduce, Reduction, Region, Result, Simulation, along};
 
 use super::Buffers;
+use super::alloy::Alloy;
 use super::keys::WindowKeys;
 use super::scheme::Scheme;
 use super::shapes::in_cells;
@@ -34,7 +35,7 @@ impl Window {
                 .map(|(&top, above)| is_top.select(top, above))
                 .collect()
         };
-        let kernel = program.kernel("window").store(phi.next, &lowered(phi, &alloy.pure(alloy.melt())));
+        let kernel = program.kernel("window").store(phi.next, &lowered(phi, &Alloy::pure(alloy.melt(), phi.now)));
         let kernel = kernel.store(mu.next, &lowered(mu, &alloy.mu_far));
         // The top is insulated, so the new layer gets the temperature of the last.
         let kernel = heat.iter().fold(kernel, |kernel, heat| kernel.store(heat.next, &heat.now.all_at(along(axis, 1))));

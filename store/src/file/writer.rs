@@ -112,7 +112,7 @@ impl Writer {
     }
 
     /// Writes a dimension scale, which xarray shows as a named coordinate.
-    pub(crate) fn write_scale(&self, name: &str, values: &[f64]) -> Result<()> {
+    pub(crate) fn write_scale<T: Number>(&self, name: &str, values: &[T]) -> Result<()> {
         self.write(name, &[values.len()], values)?;
         self.annotate(name, |scale| {
             sys::write_keyword(scale, "CLASS", "DIMENSION_SCALE", true)?;

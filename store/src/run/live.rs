@@ -6,7 +6,7 @@ use super::history::Frame;
 use super::source::Piece;
 use super::{History, series, vtk, xdmf};
 use crate::file::selection;
-use crate::{LIVE_FILE, Result, Writer};
+use crate::{LIVE_FILE, Number, Result, Writer};
 
 /// A reader holds every source file open, and one that it cannot open reads as NaN without an error. This many stay
 /// well within the usual limit of 1,024.
@@ -24,14 +24,19 @@ impl History {
                 frame.source.field(name, layout).into_iter().map(move |piece| (piece, Some(index)))
             });
             let shape = layout.shape(&layout.grid.whole(), Some(shown.len()));
-            self.write_virtual(&file, name, layout.precision, &shape, pieces)?;
+            match layout.precision {
+                _ if layout.holds_ids(name) => self.write_virtual(&file, name, -1_i32, &shape, pieces),
+                Precision::F32 => self.write_virtual(&file, name, f32::NAN, &shape, pieces),
+                Precision::F64 => self.write_virtual(&file, name, f64::NAN, &shape, pieces),
+            }?;
         }
         for name in layout.mesh_datasets() {
             let pieces = first.source.mesh(&name, layout).into_iter().map(|piece| (piece, None));
             let shape = layout.shape(&layout.nodes(&layout.grid.whole()), None);
-            self.write_virtual(&file, &name, Precision::F64, &shape, pieces)?;
+            self.write_virtual(&file, &name, f64::NAN, &shape, pieces)?;
         }
         series::describe(&file, layout, shown, &self.rows)?;
+        self.add_listings(&file, shown, false)?;
         file.set_number("/", "first_frame", self.frames.len() - shown.len())?;
         file.set_number("/", "frame_count", self.frames.len())?;
         file.finish()?;
@@ -40,20 +45,17 @@ impl History {
     }
 
     /// Writes a dataset that shows each piece, at the given index of its time axis if it has one.
-    fn write_virtual(
+    fn write_virtual<T: Number>(
         &self,
         file: &Writer,
         name: &str,
-        precision: Precision,
+        missing: T,
         shape: &[usize],
         pieces: impl Iterator<Item = (Piece, Option<usize>)>,
     ) -> Result<()> {
         let layout = &self.layout;
         file.edit(|file| {
-            let mut dataset = match precision {
-                Precision::F32 => file.new_dataset::<f32>().fill_value(f32::NAN),
-                Precision::F64 => file.new_dataset::<f64>().fill_value(f64::NAN),
-            };
+            let mut dataset = file.new_dataset::<T>().fill_value(missing);
             for (Piece { file, dataset: source, frame, cells }, index) in pieces {
                 dataset = dataset.virtual_map(
                     file,

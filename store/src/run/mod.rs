@@ -13,6 +13,7 @@
 mod folder;
 mod header;
 mod history;
+mod listings;
 mod live;
 mod pack;
 mod part;

@@ -35,6 +35,7 @@ impl History {
             }
             drop(packer);
             series::describe(&file, &self.layout, &self.frames, &self.rows)?;
+            self.add_listings(&file, &self.frames, true)?;
             if path.exists() {
                 file.carry_over(&Reader::open(&path)?, &["restart", vtk::VTK])?;
             }
@@ -76,11 +77,12 @@ impl<'a> Packer<'a> {
 
         self.verify(&frames[0].source)?;
         let create = |name: &String| self.create::<T>(name, &frames[0].source.field(name, layout), &whole, true);
-        let datasets = layout.fields.iter().map(create).collect::<Result<Vec<_>>>()?;
+        let (ids, shown): (Vec<_>, Vec<_>) = layout.fields.iter().partition(|name| layout.holds_ids(name));
+        let datasets = shown.iter().copied().map(create).collect::<Result<Vec<_>>>()?;
         for (index, frame) in frames.iter().enumerate() {
             let later = frames.get(index + 1);
             // The state is copied below, where its checksum is taken on the way.
-            let fields = layout.fields.iter().zip(&datasets);
+            let fields = shown.iter().copied().zip(&datasets);
             let mut fields = fields.filter(|(name, _)| later.is_some() || !is_state_in_last_frame(name));
             let copy = |(name, to)| {
                 self.copy(&frame.source.field(String::as_str(name), layout), &whole, to, Some(index), |_| ())
@@ -91,6 +93,13 @@ impl<'a> Packer<'a> {
             copied.and(verified)?;
         }
 
+        for name in ids {
+            let dataset = self.create::<i32>(name, &frames[0].source.field(name, layout), &whole, true)?;
+            for (index, frame) in frames.iter().enumerate() {
+                self.copy(&frame.source.field(name, layout), &whole, &dataset, Some(index), |_| ())?;
+            }
+        }
+
         let (mut checksum, mut widened) = (Xxh3::new(), Vec::<f64>::new());
         let mut hash = |values: &[T]| {
             widened.clear();
@@ -99,7 +108,7 @@ impl<'a> Packer<'a> {
         };
         for name in &layout.state {
             let pieces = restart.source.field(name, layout);
-            match layout.fields.iter().position(|field| field == name).filter(|_| is_state_in_last_frame(name)) {
+            match shown.iter().position(|&field| field == name).filter(|_| is_state_in_last_frame(name)) {
                 Some(field) => self.copy(&pieces, &whole, &datasets[field], Some(frames.len() - 1), &mut hash)?,
                 None => {
                     let dataset = self.create(&format!("restart/{name}"), &pieces, &whole, false)?;
@@ -147,7 +156,7 @@ impl<'a> Packer<'a> {
     }
 
     /// Copies the `pieces`, and shows their values to `watch` in order.
-    fn copy<T: Real + Number>(
+    fn copy<T: Number + Send + Sync>(
         &self,
         pieces: &[Piece],
         whole: &Region,

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use sim_core::Region;
+use sim_core::{Listing, Region};
 
 use super::seal::{SEAL_BYTES, seal};
-use super::{FRAMES_FOLDER, Header, SLAB_BYTES};
+use super::{FRAMES_FOLDER, Header, SLAB_BYTES, listings};
 use crate::error::InFile;
 use crate::file::Chunked;
 use crate::region::even_slab;
@@ -65,6 +65,11 @@ impl<'a> PartWriter<'a> {
         let shape = self.layout.shape(&self.layout.nodes(&self.part), None);
         let datasets = self.layout.mesh_datasets();
         datasets.iter().zip(coordinates).try_for_each(|(name, values)| self.file.write(name, &shape, values))
+    }
+
+    /// Writes the run's listings, as the first rank must.
+    pub fn listings(&self, all: &[Listing]) -> Result<()> {
+        listings::write(&self.file, all)
     }
 
     /// Seals the file and gives it its name, if it is to `sync` only once it is on the disk.

@@ -62,6 +62,7 @@ fn show_only_frame(file: &Writer, layout: &Layout) -> Result<()> {
         let cell_data = file.create_group("VTKHDF/CellData")?;
         layout.fields.iter().try_for_each(|name| {
             let view = match layout.precision {
+                _ if layout.holds_ids(name) => cell_data.new_dataset::<i32>(),
                 Precision::F32 => cell_data.new_dataset::<f32>(),
                 Precision::F64 => cell_data.new_dataset::<f64>(),
             };

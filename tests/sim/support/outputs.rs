@@ -34,5 +34,5 @@ fn datasets(output: &Output) -> Vec<String> {
     let within = |group: &'static str| {
         output.file().datasets(group).unwrap_or_default().into_iter().map(move |name| format!("{group}{name}"))
     };
-    ["/", "/diagnostics/", "/mesh/"].into_iter().flat_map(within).collect()
+    ["/", "/diagnostics/", "/mesh/", "/grains/"].into_iter().flat_map(within).collect()
 }

@@ -20,6 +20,10 @@ impl Fractions {
         Self { values: field.all(), squares: None }
     }
 
+    pub fn with_squares(values: Vec<Expr>, squares: Vec<Expr>) -> Self {
+        Self { values, squares: Some(squares) }
+    }
+
     pub fn at(&self, phase: usize, offset: Offset) -> Expr {
         self.values[phase].shifted(offset)
     }

@@ -7,12 +7,15 @@ use super::{Fractions, Scheme};
 impl Scheme<'_> {
     /// `Σ L_a Δh_a`, given φ after the step.
     pub fn latent_heat(&self, next_phi: &Fractions, reference: f64) -> Expr {
+        let released = (self.lost_entropy(next_phi) - self.lost_entropy(&self.phi)) * (self.theta.now + reference);
+        when(!self.phi.weighs_like(next_phi), &[released], &[0.0.into()])[0]
+    }
+
+    /// `Σ S_a h_a`
+    pub fn lost_entropy(&self, phi: &Fractions) -> Expr {
         let entropies: Vec<Expr> =
             self.alloy.phases.iter().map(|phase| phase.entropy.in_kernel(self.theta.now)).collect();
-        let lost_entropy =
-            |phi: &Fractions| Expr::dot(&phi.weights(), &entropies) / phi.weights().into_iter().sum::<Expr>();
-        let released = (lost_entropy(next_phi) - lost_entropy(&self.phi)) * (self.theta.now + reference);
-        when(!self.phi.weighs_like(next_phi), &[released], &[0.0.into()])[0]
+        Expr::dot(&phi.weights(), &entropies) / phi.weights().into_iter().sum::<Expr>()
     }
 
     /// `k ∇²T Δt`

@@ -5,10 +5,14 @@
 //! this leaves over are folded into constants. Guards skip whatever is zero in a bulk phase.
 
 mod anisotropy;
+mod candidates;
 mod fractions;
+mod grains;
 mod heat;
 mod matrix;
+mod misorientation;
 mod mu;
+mod nucleation;
 mod pair;
 mod phi;
 mod simplex;

@@ -40,6 +40,14 @@ impl Parabola {
         })
     }
 
+    /// The change per degree of a sum of phases whose coefficients are linear.
+    pub fn slope(terms: Terms) -> Self {
+        Self::of_each(terms[0].0.composition.len(), |pick| {
+            let slope = |&(phase, factor): &(&Phase, f64)| Some(factor * pick(phase).linear()?.slope);
+            terms.iter().filter_map(slope).sum::<f64>().into()
+        })
+    }
+
     /// `value` is told how to pick each coefficient from a phase.
     fn of_each(size: usize, value: impl Fn(&dyn Fn(&Phase) -> Curve) -> Expr) -> Self {
         Self {
