@@ -77,7 +77,7 @@ mod tests {
     use crate::Reader;
 
     #[test]
-    fn hdf5_reads_back_left_out_ragged_and_deflated_chunks() -> Result<(), Box<dyn std::error::Error>> {
+    fn hdf5_reads_back_left_out_ragged_and_deflated_chunks() -> std::result::Result<(), Box<dyn std::error::Error>> {
         let folder = tempfile::tempdir()?;
         // Only the first chunk is all fill: the next ones hold a negative zero, one other value, and too few.
         let values = [[0.0; 6], [0.0, 0.0, 0.0, 0.0, 0.0, -0.0], [2.5; 6], [0.1, 0.2, 0.3, 0.0, 0.0, 0.0]];
