@@ -68,6 +68,23 @@ def ramp(*paths):
         assert_array_equal(seen, times)
 
 
+def slab(*paths):
+    """In these runs u = x + 10 y + t below z = 3, and 7 above."""
+    from vtkmodules.vtkIOHDF import vtkHDFReader
+
+    for path in paths:
+        with h5py.File(path) as file:
+            t, z, y, x = np.meshgrid(*(file[axis][:] for axis in ["time", "z", "y", "x"]), indexing="ij", sparse=True)
+            expected = np.where(z < 3, x + 10 * y + t, 7)
+            assert_array_equal(file["u"], expected)
+            assert file["u"].is_virtual or file["u"].id.get_storage_size() < expected.nbytes / 2
+        for engine in ["h5netcdf", "netcdf4"]:
+            with xarray.open_dataset(path, engine=engine) as data:
+                assert_array_equal(data["u"], expected)
+        for (_, image), frame in zip(vtk_frames(vtkHDFReader(), path), expected, strict=True):
+            assert_array_equal(as_array(image.GetCellData().GetArray("u")), frame.ravel())
+
+
 def curvilinear(*paths):
     from vtkmodules.vtkIOXdmf2 import vtkXdmfReader
 
@@ -143,4 +160,5 @@ def watch(index, *others):
 
 
 if __name__ == "__main__":
-    {"ramp": ramp, "curvilinear": curvilinear, "grains": grains, "watch": watch}[sys.argv[1]](*sys.argv[2:])
+    checks = {"ramp": ramp, "slab": slab, "curvilinear": curvilinear, "grains": grains, "watch": watch}
+    checks[sys.argv[1]](*sys.argv[2:])

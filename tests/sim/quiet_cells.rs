@@ -109,9 +109,9 @@ fn a_noisy_front_from_a_sharp_start_in_a_moving_window() -> Result {
 #[test]
 fn a_crystal_that_crosses_periodic_sides_and_one_that_melts_away() -> Result {
     let mut case = CRYSTALS.assert_spared_alike(&[], false)?;
-    let (left, right) = (case.field("phi_left")?, case.field("phi_right")?);
+    let (left, liquid) = (case.field("phi_left")?, case.field("phi_liquid")?);
     assert!(left[[40, 14]] > 0.0 && left[[12, 72]] > 0.0, "the crystal has not crossed");
-    assert_eq!(right.sum(), 0.0, "the crystal has not melted");
+    assert!(liquid.slice(ndarray::s![16..28, 46..58]).iter().all(|&phi| phi == 1.0), "the crystal has not melted");
     Ok(())
 }
 

@@ -55,6 +55,28 @@ fn h5py_xarray_and_vtk_find_each_value_in_its_place() {
 }
 
 #[test]
+fn chunks_that_are_left_out_read_as_their_value_before_and_after_a_resume() {
+    let sandbox = Sandbox::new();
+    let Some(mut readers) = readers(&sandbox) else { return };
+    let slab = r#"
+        model = "equations"
+        grid = { cells = [127, 65, 199], spacing = 1 }
+        boundary = { x = "no_flux", y = "no_flux", z = "no_flux" }
+        time = { method = "forward_euler", dt = 0.5, steps = 2 }
+        output.every_steps = 1
+        initial.u = "if(z < 3, x + 10*y, 7)"
+        equations.u = "z < 3"
+    "#;
+    sandbox.write("slab.toml", slab);
+    for out in ["stopped", "resumed"] {
+        sandbox.run("slab.toml", out, &["--backend=cpu", "--max-wall-time=0"]);
+    }
+    sandbox.run("slab.toml", "resumed", &setting(&["output.compression=1"], &["--backend=cpu", "--resume"]));
+    sandbox.run("slab.toml", "whole", &["--backend=cpu"]);
+    Finished::of(readers.args(["slab", "stopped/live.h5", "resumed/run.h5", "whole/run.h5"])).succeeds();
+}
+
+#[test]
 fn vtk_reads_curvilinear_grids_through_the_sidecar() {
     let sandbox = Sandbox::new();
     let Some(mut readers) = readers(&sandbox) else { return };
