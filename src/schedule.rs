@@ -36,13 +36,19 @@ section! {
         pub registers: Option<NonZero<usize>>,
         /// Whether cells at rest, such as a pure phase or dry land, are spared. They are unless the grid is small.
         pub quiet_cells: Option<bool>,
+        /// Whether a GPU makes one pass for each axis, which streams whole lines through shared memory.
+        pub streaming: Option<bool>,
+        /// Whether a GPU queues the faces that a guard lets through, so that full warps compute them.
+        pub queue: Option<bool>,
     }
 }
 
 section! {
-    /// Choices for single kernels.
+    /// Which kernels run, and choices for single ones.
     #[derive(Debug, Clone)]
     pub(crate) struct ByKernel {
+        /// Whether a step that has a fused form takes it. By default the faster form runs on a large grid.
+        pub fusion: Option<bool>,
         /// Choices by the kernel's name in `sim bench`. They take precedence over those for all kernels.
         pub kernels: Entries<Choices> = {},
     }
@@ -56,7 +62,7 @@ impl Choices {
             .find(|placement| self.placement.is_some_and(|chosen| chosen.name() == placement.name()));
         (choices.ordering, choices.march, choices.registers) =
             (self.ordering, self.march.map(NonZero::get), self.registers.map(NonZero::get));
-        choices.quiet_cells = self.quiet_cells;
+        (choices.quiet_cells, choices.streaming, choices.queue) = (self.quiet_cells, self.streaming, self.queue);
         if let Some(block) = &self.block {
             if !(1..=3).contains(&block.len()) {
                 return Err(block.error(format!("a block has one to three sizes, not {}", block.len())));
@@ -83,6 +89,9 @@ pub(crate) fn resolve((all, by_kernel): &(Choices, ByKernel), program: &Program)
     };
     let (all, kernels): (_, Vec<_>) =
         (all.resolve(), Mistakes::collect(by_kernel.kernels.0.iter().map(entry))).all()?;
+    // Choices for a kernel would be lost on a step that does not launch it.
+    schedule.fusion =
+        by_kernel.fusion.or(kernels.iter().any(|(name, _)| program.is_replaced_by_fusion(name)).then_some(false));
     (schedule.all, schedule.kernels) = (all, kernels.into_iter().collect());
     Ok(schedule)
 }
@@ -95,6 +104,9 @@ pub(crate) fn in_toml(choices: &KernelSchedule) -> String {
         choices.block.map(|block| format!("block = {block:?}")),
         choices.march.map(|march| format!("march = {march}")),
         choices.registers.map(|registers| format!("registers = {registers}")),
+        choices.quiet_cells.map(|spares| format!("quiet_cells = {spares}")),
+        choices.streaming.map(|streams| format!("streaming = {streams}")),
+        choices.queue.map(|queues| format!("queue = {queues}")),
     ];
     format!("{{ {} }}", entries.into_iter().flatten().collect::<Vec<_>>().join(", "))
 }

@@ -220,6 +220,12 @@ impl Cuda {
         }
     }
 
+    fn entry_point<'a>(&self, function: &'a dyn Function) -> Result<&'a EntryPoint> {
+        let entry = (function as &dyn Any).downcast_ref::<EntryPoint>();
+        let entry = entry.filter(|entry| Arc::ptr_eq(&entry.module.context, &self.context));
+        entry.ok_or_else(|| Error::Invalid("a kernel was compiled for another device".into()))
+    }
+
     fn mark(&self) -> Result<Owned<sys::CUevent>> {
         let stream = self.context.enter()?;
         let event = self.own(get!(null_mut(), cuEventCreate(0))?, |event| call!(cuEventDestroy_v2(event)));
@@ -289,10 +295,7 @@ impl Device for Cuda {
     }
 
     fn launch(&self, function: &dyn Function, threads: Threads, arguments: &[Argument<'_>]) -> Result<()> {
-        let entry = (function as &dyn Any)
-            .downcast_ref::<EntryPoint>()
-            .filter(|entry| Arc::ptr_eq(&entry.module.context, &self.context));
-        let entry = entry.ok_or_else(|| Error::Invalid("a kernel was compiled for another device".into()))?;
+        let entry = self.entry_point(function)?;
         // The driver reads as many bytes of each word as the parameter has, and CUDA's hosts are little-endian.
         let word = |argument: &Argument<'_>| match *argument {
             Argument::Buffer(buffer) => self.address(buffer, 0),
@@ -309,6 +312,14 @@ impl Device for Cuda {
             [threads.blocks, threads.block].map(|counts| counts.map(|count| count.try_into().unwrap_or(u32::MAX)));
         let stream = RECORDING.get().map_or_else(|| self.context.enter(), Ok)?;
         call!(cuLaunchKernel(entry.function.0, gx, gy, gz, bx, by, bz, 0, stream, pointers.as_mut_ptr(), null_mut()))
+    }
+
+    fn load_constants(&self, function: &dyn Function, buffer: &dyn Buffer) -> Result<()> {
+        let (module, mut bytes) = (self.entry_point(function)?.module.value.0, 0);
+        let stream = RECORDING.get().map_or_else(|| self.context.enter(), Ok)?;
+        let array = get!(0, cuModuleGetGlobal_v2(&mut bytes, module, c"constants".as_ptr()))?;
+        let source = self.address(buffer, bytes)?;
+        call!(cuMemcpyDtoDAsync_v2(array, source, bytes, stream))
     }
 
     fn synchronize(&self) -> Result<()> {

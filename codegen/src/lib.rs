@@ -2,7 +2,7 @@
 //!
 //! A kernel goes through three passes, none of which changes a bit of its results:
 //!
-//! 1. `plan` decides where each stage lives, and inlines the rest.
+//! 1. `plan` decides where each stage lives, and inlines the rest. For a GPU, `sweeps` may first cut it by axis.
 //! 2. `order` turns each graph into statements, with a block for each side of a guard.
 //! 3. `print` writes those as C, inside the loops of `cpu` or `gpu`.
 
@@ -17,6 +17,7 @@ mod order;
 mod plan;
 mod prefetch;
 mod print;
+mod sweeps;
 mod work;
 
 #[doc(hidden)]

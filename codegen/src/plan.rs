@@ -4,11 +4,12 @@ use std::array::from_fn;
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sim_core::expr::{Op, post_order};
+use sim_core::expr::{Op, Rewriter, post_order};
 use sim_core::program::{Inliner, KernelDefinition, Reach, Role, stages_read};
 use sim_core::{Expr, Layout, Offset, Placement, Precision, Region, Stage};
 
 use crate::order::certainly_needed;
+use crate::sweeps::{Sweep, line_of, sweeps};
 
 /// One graph that is evaluated over a box: a stage that is kept, or the kernel's own results.
 #[derive(Clone)]
@@ -41,7 +42,13 @@ impl Part {
     }
 }
 
-fn reads(values: &[Expr]) -> impl Iterator<Item = (Stage, usize, Offset)> + use<> {
+/// The condition of a guard around all of the values.
+pub(crate) fn guard_around(values: &[Expr]) -> Option<Expr> {
+    let condition = |value: &Expr| matches!(value.op(), Op::When(_)).then(|| value.operands()[0]);
+    condition(values.first()?).filter(|&first| values.iter().all(|value| condition(value) == Some(first)))
+}
+
+pub(crate) fn reads(values: &[Expr]) -> impl Iterator<Item = (Stage, usize, Offset)> + use<> {
     post_order(values).into_iter().filter_map(|node| match node.op() {
         Op::Read { stage, component, offset } => Some((stage, component, offset)),
         _ => None,
@@ -53,9 +60,16 @@ fn reads(values: &[Expr]) -> impl Iterator<Item = (Stage, usize, Offset)> + use<
 pub(crate) struct Pass {
     pub name: String,
     pub parts: Vec<Part>,
+    /// The part of the kernel that it does, if that is cut by axis.
+    pub sweep: Option<Sweep>,
 }
 
 impl Pass {
+    /// What it stores and checks, given the kernel that it is a pass of.
+    pub fn kernel<'a>(&'a self, whole: &'a KernelDefinition) -> &'a KernelDefinition {
+        self.sweep.as_ref().map_or(whole, |sweep| &sweep.kernel)
+    }
+
     pub fn stores_stages(&self) -> bool {
         self.parts.iter().all(|part| part.stage.is_some())
     }
@@ -99,6 +113,8 @@ pub(crate) struct Candidate {
     pub unguarded_cost: usize,
     /// Whether a guard can spare a cell from reading it, which tiling would compute all the same.
     pub is_optional: bool,
+    /// Whether one guard is around all its values.
+    pub is_guarded: bool,
     /// At how many offsets it is read.
     pub offsets: usize,
     pub components: usize,
@@ -144,8 +160,23 @@ impl Plan {
             0 => ("_full", Some(Placement::Inline)),
             count => ("_tiled", (count == shared.len()).then_some(Placement::Tiled)),
         };
-        let pass = Pass { name: format!("{}{suffix}", kernel.name), parts: parts(kernel, &kept) };
+        let pass = Pass { name: format!("{}{suffix}", kernel.name), parts: parts(kernel, &kept), sweep: None };
         Self { passes: vec![pass], stored: FxHashMap::default(), placement }
+    }
+
+    /// One pass for each axis, which tiles the stages along that axis and the inputs that they share, if the kernel can
+    /// be cut so.
+    pub fn swept(kernel: &KernelDefinition, precision: Precision) -> Option<Self> {
+        let pass = |sweep: Sweep| {
+            let is_kept = |&(stage, &reach): &(&Stage, &Reach)| {
+                line_of(reach) == Some(sweep.axis) && stage.values()[0].ty() == precision.into()
+            };
+            let kept = sweep.kernel.footprint.stages.iter().filter(is_kept).map(|(&stage, _)| stage).collect();
+            let name = format!("{}_stream_{}", kernel.name, ["x", "y", "z"][sweep.axis]);
+            Pass { name, parts: with_tiled_inputs(parts(&sweep.kernel, &kept), sweep.axis), sweep: Some(sweep) }
+        };
+        let passes = sweeps(kernel, precision.into()).filter(|_| kernel.role == Role::Step)?.into_iter().map(pass);
+        Some(Self { passes: passes.collect(), stored: FxHashMap::default(), placement: Some(Placement::Tiled) })
     }
 
     /// One pass for each level of stages, and one for the kernel.
@@ -162,7 +193,7 @@ impl Plan {
             if level == passes.len() {
                 let name =
                     if kept.is_empty() { kernel.name.clone() } else { format!("{}_partial{}", kernel.name, level + 1) };
-                passes.push(Pass { name, parts: Vec::new() });
+                passes.push(Pass { name, parts: Vec::new(), sweep: None });
             }
             passes[level].parts.push(part);
         }
@@ -219,6 +250,7 @@ fn worth_tiling(kernel: &KernelDefinition, shared: &[Stage], pays: impl Fn(&Cand
                 cost,
                 unguarded_cost,
                 is_optional: !certain.contains(&stage),
+                is_guarded: guard_around(stage.values()).is_some(),
                 offsets,
                 components: stage.components(),
             });
@@ -243,6 +275,42 @@ fn parts(kernel: &KernelDefinition, kept: &FxHashSet<Stage>) -> Vec<Part> {
         parts.push(part);
     }
     parts.reverse();
+    parts
+}
+
+/// Adds a first part, which holds the values of fields that a stage loads at three or more places of its line.
+fn with_tiled_inputs(mut parts: Vec<Part>, axis: usize) -> Vec<Part> {
+    let on_line = |node: Expr| match node.op() {
+        Op::Load { field, component, offset } if (0..3).all(|other| other == axis || offset[other] == 0) => {
+            Some((field.get(component), offset))
+        }
+        _ => None,
+    };
+    let (mut inputs, mut demands, tiles) = (Vec::new(), FxHashMap::default(), parts.len() - 1);
+    let shared_by = |part: &Part| {
+        let loads: Vec<_> = post_order(&part.values).into_iter().filter_map(on_line).map(|(input, _)| input).collect();
+        loads.iter().copied().filter(|input| loads.iter().filter(|&other| other == input).count() > 2).collect()
+    };
+    let shared: Vec<Vec<Expr>> = parts[..tiles].iter().map(shared_by).collect();
+    for input in shared.concat() {
+        inputs.extend((!inputs.contains(&input)).then_some(input));
+    }
+    if inputs.is_empty() {
+        return parts;
+    }
+    let stage = Stage::on_cells(&inputs);
+    for (part, own) in parts.iter_mut().zip(&shared) {
+        part.values = Rewriter::default().rewrite(&part.values, |node, operands| {
+            let Some((input, offset)) = on_line(node).filter(|(input, _)| own.contains(input)) else {
+                return node.with_operands(operands);
+            };
+            let component = inputs.iter().position(|&known| known == input).expect("every shared input is listed");
+            Expr::exact(Op::Read { stage, component, offset }, node.ty(), &[])
+        });
+        add_demands(&mut demands, part);
+    }
+    let Demand { components, reach, oldest } = demands.remove(&stage).expect("the inputs are read");
+    parts.insert(0, Part { stage: Some(stage), components: Vec::from_iter(components), values: inputs, reach, oldest });
     parts
 }
 

@@ -7,7 +7,7 @@ use sim_core::program::KernelDefinition;
 use sim_core::{Expr, Offset};
 
 use crate::order::certainly_needed;
-use crate::plan::Pass;
+use crate::plan::{Part, Pass, guard_around};
 
 /// One component of an argument that a pass loads.
 pub(crate) struct Stream {
@@ -23,6 +23,11 @@ pub(crate) struct Stream {
 pub(crate) fn outer_guard(pass: &Pass) -> Option<Expr> {
     let result = pass.parts.last().filter(|part| part.stage.is_none())?.values.first()?;
     matches!(result.op(), Op::When(_)).then(|| result.operands()[0])
+}
+
+/// If a part holds the results of a sparse kernel, the condition outside which it has nothing to do.
+pub(crate) fn sparse_guard(kernel: &KernelDefinition, part: &Part) -> Option<Expr> {
+    (kernel.is_sparse && part.stage.is_none()).then(|| guard_around(kernel.split(&part.values)[0]))?
 }
 
 pub(crate) fn streams(kernel: &KernelDefinition, pass: &Pass) -> Vec<Stream> {

@@ -96,6 +96,7 @@ pub(crate) fn report(kernel: &KernelDefinition, pass: &Pass, precision: Precisio
             _ => None,
         }));
     }
+    let kernel = pass.kernel(kernel);
     let written =
         if pass.stores_stages() { pass.parts.iter().map(|part| part.values.len()).sum() } else { kernel.stores.len() };
     let bytes = (arrays_read.len() + written) * precision.bytes();

@@ -35,6 +35,12 @@ pub trait Backend: Send + Sync {
         0
     }
 
+    /// Whether fewer passes over this many cells may save enough to be worth compiling both forms of a step.
+    #[doc(hidden)]
+    fn gains_by_fusion(&self, _cells: usize) -> bool {
+        false
+    }
+
     /// The multiple of bytes on which rows start.
     #[doc(hidden)]
     fn row_alignment(&self) -> usize;

@@ -178,6 +178,12 @@ pub trait Device: Send + Sync {
     /// The seconds that the launches of `work` take, by the device's own clock.
     fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<f64>;
 
+    /// Queues a copy from a buffer to the constant memory of a function's text, if arguments cannot point there.
+    #[doc(hidden)]
+    fn load_constants(&self, _function: &dyn Function, _buffer: &dyn Buffer) -> Result<()> {
+        Ok(())
+    }
+
     /// Records the launches of `work` without running them. A device that cannot returns `None`.
     #[doc(hidden)]
     fn record(&self, _work: &mut dyn FnMut() -> Result<()>) -> Result<Option<Box<dyn Recording>>> {

@@ -53,6 +53,10 @@ pub struct KernelSchedule {
     pub registers: Option<usize>,
     /// Whether it spares the cells that are at rest. By default it does, but for grids too small for that to pay.
     pub quiet_cells: Option<bool>,
+    /// Whether a GPU runs it as one pass for each axis, which streams whole lines through shared memory.
+    pub streaming: Option<bool>,
+    /// Whether a GPU queues the places that the guard around a stage lets through, so that full warps compute them.
+    pub queue: Option<bool>,
 }
 
 impl KernelSchedule {
@@ -65,6 +69,8 @@ impl KernelSchedule {
             march: self.march.or(fallback.march),
             registers: self.registers.or(fallback.registers),
             quiet_cells: self.quiet_cells.or(fallback.quiet_cells),
+            streaming: self.streaming.or(fallback.streaming),
+            queue: self.queue.or(fallback.queue),
         }
     }
 }
@@ -75,6 +81,8 @@ impl KernelSchedule {
 pub struct Schedule {
     /// Exact or approximate division and square root.
     pub math: Math,
+    /// Whether a step that has a [fused form](crate::ProgramBuilder::fusion) takes it. If open, the faster runs.
+    pub fusion: Option<bool>,
     /// Choices for every kernel of the time step.
     pub all: KernelSchedule,
     /// Choices for single kernels, by name. They take precedence.

@@ -48,7 +48,7 @@ pub(crate) fn has_room_to_store(backend: &dyn Backend, program: &Program) -> boo
 pub(crate) fn tune(case: &mut Case, backend: &dyn Backend, forced: &Schedule, effort: Effort) -> Result<()> {
     let (host, forced, may_store) =
         (host(backend), forced.clone(), has_room_to_store(backend, case.simulation().program()));
-    probe_step(case, move |probe| {
+    let tune_kernel = move |probe: &mut Probe<'_>| {
         let kernel = probe.program().kernel(probe.kernel());
         let (name, entry) = (kernel.name.clone(), entry(&host, probe.program(), kernel, &forced));
         let mut search = Search::new(probe, forced.kernel(&name), forced.math, may_store);
@@ -57,8 +57,15 @@ pub(crate) fn tune(case: &mut Case, backend: &dyn Backend, forced: &Schedule, ef
         let [before, after] = [before, after].map(|seconds| crate::units::number((seconds * 1e6).round() / 1e3));
         tracing::info!("tuned from {before} to {after} ms: {name} = {}", schedule::in_toml(&best));
         Ok(())
-    })
-    .map(drop)
+    };
+    // A step that has two forms takes each in turn.
+    case.simulation().try_forms_again();
+    probe_step(case, tune_kernel.clone())?;
+    if case.simulation().is_trying_forms() {
+        probe_step(case, tune_kernel)?;
+    }
+    case.simulation().try_forms_again();
+    Ok(())
 }
 
 /// A schedule with the winners of earlier tuning, of the same kernels on the same hardware, filled in.
@@ -84,12 +91,12 @@ fn entry(host: &str, program: &Program, kernel: &KernelDefinition, forced: &Sche
     Entry::new("schedule", &[host, &problem.finish().to_string()])
 }
 
-type Stored = (Option<String>, Option<bool>, Option<[usize; 3]>, Option<usize>, Option<usize>);
+type Stored = (Option<String>, [Option<bool>; 3], Option<[usize; 3]>, Option<usize>, Option<usize>);
 
 fn encode(choices: &KernelSchedule) -> Vec<u8> {
     let stored: Stored = (
         choices.placement.map(|placement| placement.name().into()),
-        choices.ordering,
+        [choices.ordering, choices.streaming, choices.queue],
         choices.block,
         choices.march,
         choices.registers,
@@ -100,8 +107,13 @@ fn encode(choices: &KernelSchedule) -> Vec<u8> {
 fn decode(content: &[u8]) -> Option<KernelSchedule> {
     let mut choices = KernelSchedule::default();
     let placement;
-    (placement, choices.ordering, choices.block, choices.march, choices.registers) =
-        serde_json::from_slice::<Stored>(content).ok()?;
+    (
+        placement,
+        [choices.ordering, choices.streaming, choices.queue],
+        choices.block,
+        choices.march,
+        choices.registers,
+    ) = serde_json::from_slice::<Stored>(content).ok()?;
     choices.placement = Placement::ALL.into_iter().find(|known| placement.as_deref() == Some(known.name()));
     Some(choices)
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use sim_backend_cpu::Reference;
 use sim_core::random::philox;
 use sim_core::{
-    Action, Boundary, Expr, Field, GhostRule, Grid, Offset, Param, Placement, Program, Result, Schedule, Simulation,
-    Stage, when,
+    Action, Backend, Boundary, Expr, Field, GhostRule, Grid, Offset, Param, Placement, Program, Result, Schedule,
+    Simulation, Stage, along, when,
 };
 
 use crate::support::{PRECISIONS, assert_same_bits, compiled_backends, label, paint_noise, values};
@@ -76,31 +76,68 @@ impl Generator {
         }
         [pool[pool.len() - 1], pool[pool.len() - 2] - pool[self.below(pool.len())]]
     }
+
+    /// A kernel's values from three stages, each of which may read the earlier ones anywhere.
+    fn tangle(&mut self) -> [Expr; 2] {
+        for _ in 0..3 {
+            let values = self.pair(4, 1);
+            self.stages.push(Stage::on_cells(&values));
+        }
+        self.pair(8, 2)
+    }
+
+    /// A kernel's values as in a conservation law: for each axis, points and then guarded faces on one line.
+    fn balance(&mut self) -> [Expr; 2] {
+        let (mut sums, everywhere) = (self.pair(2, 1), Stage::on_cells(&self.pair(2, 0)));
+        for axis in 0..self.dimensions {
+            let (points, width) = (Stage::on_cells(&self.pair(3, 1)), 1 + self.below(3) as i32);
+            let flux = [0, 1].map(|component| {
+                let on_line = (-width..width).map(|cells| along(axis, cells));
+                let near = on_line
+                    .fold(self.leaf(), |sum, at| sum * self.field.at(component, at) + points.at(1 - component, at));
+                near + everywhere.at(component, self.offset(axis))
+            });
+            let (condition, otherwise) = (self.field.get(0).gt(0.3 * axis as f64 - 0.2), [self.leaf(), 0.0.into()]);
+            let faces = Stage::on_faces(axis, &when(condition, &flux, &otherwise));
+            sums = [0, 1].map(|component| sums[component] - faces.difference(component) * self.leaf());
+        }
+        [sums[0] * self.leaf(), sums[1] + sums[0]]
+    }
 }
 
-/// Each placement, with and without ordering, on default and on awkward blocks.
+/// Each placement, streaming and the queue, with and without ordering, on default and on awkward blocks.
 fn schedules() -> Vec<Schedule> {
-    let mut schedules = vec![Schedule::default()];
+    let (mut streaming, mut queue) = (Schedule::default(), Schedule::default());
+    (streaming.all.streaming, queue.all.queue) = (Some(true), Some(true));
+    let mut schedules = vec![Schedule::default(), streaming.clone(), queue.clone()];
     schedules.extend(Placement::ALL.map(Schedule::placing));
-    for placement in [Placement::Tiled, Placement::Stored] {
-        let mut schedule = Schedule::placing(placement);
+    for mut schedule in [Schedule::placing(Placement::Tiled), Schedule::placing(Placement::Stored), streaming, queue] {
         (schedule.all.ordering, schedule.all.block, schedule.all.march) = (Some(false), Some([9, 3, 2]), Some(3));
         schedules.push(schedule);
     }
     schedules
 }
 
-fn check(seed: u32) -> Result<()> {
+/// Fails the next launch unless the kernel is streamed or queued as the schedule asks.
+fn insist_on(schedule: &Schedule, simulation: &mut Simulation) {
+    let wanted = (schedule.all.streaming, schedule.all.queue);
+    simulation.set_probe(Some(Box::new(move |probe| {
+        let kernel = probe.kernel();
+        let found = probe.executor().passes(kernel)[0].schedule;
+        assert_eq!((found.streaming, found.queue), wanted);
+        Ok(())
+    })));
+}
+
+/// `picks` tells which schedules to try on a backend.
+fn check(seed: u32, is_balance: bool, picks: impl Fn(&Schedule, &dyn Backend) -> bool) -> Result<()> {
     let (cells, precision) = (GRIDS[seed as usize % GRIDS.len()], PRECISIONS[usize::from(seed % 5 % 3 == 2)]);
     let mut program = Program::builder(Grid::with_unit_spacing(cells)?, precision);
     let field = program.field("u", ["a", "b"]);
     let twin = program.twin(field);
     let mut generator = Generator { seed, draws: 0, dimensions: cells.len(), field, stages: Vec::new() };
-    for _ in 0..3 {
-        let values = generator.pair(4, 1);
-        generator.stages.push(Stage::on_cells(&values));
-    }
-    let kernel = program.kernel("random").store(twin, &generator.pair(8, 2)).add();
+    let results = if is_balance { generator.balance() } else { generator.tangle() };
+    let kernel = program.kernel("random").store(twin, &results).add();
     let fill = program.fill(field, &Boundary::periodic().with(0, GhostRule::mirrored(), GhostRule::nearest()));
     let program = Arc::new(program.finish()?);
     let run = |mut simulation: Simulation| {
@@ -114,10 +151,13 @@ fn check(seed: u32) -> Result<()> {
     for (number, backend) in compiled_backends().iter().enumerate() {
         // Narrower vectors differ from the widest in their prelude, which one schedule for each graph covers.
         let is_narrow = backend.name() == "cpu" && number > 0;
-        for schedule in
-            schedules().iter().cycle().skip(seed as usize).take(if is_narrow { 1 } else { schedules().len() })
-        {
-            let found = run(Simulation::new(&**backend, program.clone(), schedule)?)?;
+        let schedules: Vec<_> = schedules().into_iter().filter(|schedule| picks(schedule, &**backend)).collect();
+        for schedule in schedules.iter().cycle().skip(seed as usize).take(if is_narrow { 1 } else { schedules.len() }) {
+            let mut simulation = Simulation::new(&**backend, program.clone(), schedule)?;
+            if is_balance && is_for_gpus(schedule) {
+                insist_on(schedule, &mut simulation);
+            }
+            let found = run(simulation)?;
             assert_same_bits(
                 &found,
                 &expected,
@@ -128,13 +168,24 @@ fn check(seed: u32) -> Result<()> {
     Ok(())
 }
 
+fn is_for_gpus(schedule: &Schedule) -> bool {
+    schedule.all.streaming.or(schedule.all.queue).is_some()
+}
+
 #[test]
-fn random_graphs_give_the_same_bits_under_every_schedule() -> Result<()> {
-    (0..6).try_for_each(check)
+fn random_graphs_give_the_same_bits_under_every_placement() -> Result<()> {
+    (0..6).try_for_each(|seed| check(seed, false, |schedule, _| !is_for_gpus(schedule)))
+}
+
+#[test]
+fn random_balances_give_the_same_bits_when_streamed_or_queued() -> Result<()> {
+    (0..6)
+        .try_for_each(|seed| check(seed, true, |schedule, backend| is_for_gpus(schedule) && backend.device().is_some()))
 }
 
 #[test]
 #[ignore = "takes minutes: run it after changing a pass or a schedule"]
 fn many_more_random_graphs_give_the_same_bits() -> Result<()> {
-    (6..66).try_for_each(check)
+    let applies = |schedule: &Schedule, backend: &dyn Backend| !is_for_gpus(schedule) || backend.device().is_some();
+    (6..66).try_for_each(|seed| check(seed, seed / 6 % 3 == 1, applies))
 }

@@ -24,6 +24,7 @@ mod readers;
 mod resuming;
 mod running;
 mod scenarios;
+mod schedules;
 mod schema;
 mod shallow_water;
 mod single_precision;

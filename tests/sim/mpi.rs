@@ -156,6 +156,14 @@ fn fronts_cross_into_the_quiet_cells_of_other_ranks() {
     }
 }
 
+#[test]
+fn a_fused_step_gives_the_same_bits_on_ranks() {
+    if has_mpi() {
+        let changes = [FRONT.changes, &["schedule.fusion=true", "output={}", "time.steps=30"]].concat();
+        assert_same_as_alone(FRONT.name, &changes, 2, &["--ranks=2x1", "--backend", "reference"]);
+    }
+}
+
 /// The inflow reads the bed, whose ghosts are still on their way, and only the first rank has that side.
 #[test]
 fn a_side_that_reads_another_field_keeps_the_ranks_in_step() {

@@ -7,6 +7,8 @@ use crate::support::{Result, Sandbox, assert_same_output, backends, config, sett
 
 const SPARING: &str = "schedule.quiet_cells=true";
 
+type NamedBits = (String, Vec<u64>);
+
 /// A shipped scenario with changes, and the steps after which it is compared.
 pub struct Quiet {
     pub name: &'static str,
@@ -41,7 +43,7 @@ pub const CRYSTALS: Quiet = Quiet {
 };
 
 /// A real alloy with tables in 3D, between a reservoir and a solid floor.
-const ALLOY: Quiet = Quiet {
+pub const ALLOY: Quiet = Quiet {
     name: "alloy_dendrite_3d",
     changes: &[
         "grid.cells=[11, 9, 50]",
@@ -69,7 +71,7 @@ pub const FLOOD: Quiet = Quiet {
 
 impl Quiet {
     /// The bits of all fields halfway and at the end.
-    fn run(&self, backend: &dyn Backend, more: &[&str]) -> Result<(Case, Vec<(String, Vec<u64>)>)> {
+    fn run(&self, backend: &dyn Backend, more: &[&str]) -> Result<(Case, Vec<NamedBits>)> {
         // A GPU's usual blocks are too large to be quiet on these grids.
         let block = backend.device().map(|_| "schedule.block=[8, 4]");
         let changes = [self.changes, &[SPARING], block.as_slice(), more].concat();

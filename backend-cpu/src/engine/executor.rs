@@ -65,7 +65,7 @@ impl Sweep<'_> {
 enum Phase<'a> {
     Sweep(Sweep<'a>),
     Look { boxes: &'a Boxes, fields: Vec<Shared>, everywhere: bool },
-    Judge(&'a Boxes),
+    Judge { boxes: &'a Boxes, everywhere: bool },
 }
 
 pub(super) struct Engine {
@@ -157,7 +157,7 @@ impl Engine {
             let definition = self.program.kernel(launch.kernel);
             if let (Role::Survey { everywhere }, Some(boxes)) = (definition.role, &self.boxes) {
                 let fields = launch.storages.iter().map(|&place| storages[place]).collect();
-                phases.extend([Phase::Look { boxes, fields, everywhere }, Phase::Judge(boxes)]);
+                phases.extend([Phase::Look { boxes, fields, everywhere }, Phase::Judge { boxes, everywhere }]);
                 continue;
             }
             let Compiled { generated, functions } = &self.kernels[launch.kernel.index()];
@@ -178,13 +178,13 @@ impl Engine {
         }
         let tasks = phases.iter().map(|phase| match phase {
             Phase::Sweep(sweep) => sweep.tiling.len(),
-            Phase::Look { boxes, .. } | Phase::Judge(boxes) => boxes.tasks(),
+            Phase::Look { boxes, .. } | Phase::Judge { boxes, .. } => boxes.tasks(),
         });
         let layout = &self.layout;
         run_phases(&mut self.workers, &tasks.collect::<Vec<_>>(), |worker, phase, task| match &phases[phase] {
             Phase::Sweep(sweep) => sweep.run(worker, task),
             Phase::Look { boxes, fields, everywhere } => boxes.look(task, *everywhere, fields, layout),
-            Phase::Judge(boxes) => boxes.judge(task),
+            Phase::Judge { boxes, everywhere } => boxes.judge(task, *everywhere),
         });
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use sim_core::program::{BUSY, Rest};
+use sim_core::program::{BUSY, Rest, Vicinity};
 use sim_core::{Layout, Region};
 
 use crate::memory::Shared;
@@ -44,11 +44,25 @@ impl Boxes {
             .map(move |index| (index, [index % nx, index / nx % ny, index / nx / ny]))
     }
 
-    /// The first half of a survey. A box that was quiet is still at rest.
+    /// Whether a test holds for the `bytes` of all boxes in the vicinity of one.
+    fn all_near(&self, place: [usize; 3], bytes: &[AtomicU8], holds: impl Fn(u8) -> bool) -> bool {
+        let counts @ [nx, ny, _] = self.rest.counts();
+        let near = |axis: usize| {
+            let Vicinity { first, count, .. } = self.rest.vicinities[axis][place[axis]];
+            let wrapped = move |index: usize| index.checked_sub(counts[axis]).unwrap_or(index);
+            (first as usize..(first + count) as usize).map(wrapped)
+        };
+        near(2).all(|k| near(1).all(|j| near(0).all(|i| holds(bytes[(k * ny + j) * nx + i].load(Relaxed)))))
+    }
+
+    /// The first half of a survey. A box that was quiet is still at rest, and only its neighbours can end that.
     pub fn look(&self, layer: usize, everywhere: bool, fields: &[Shared], layout: &Layout) {
-        for (index, place) in
-            self.layer(layer).filter(|&(index, _)| everywhere || self.verdicts[index].load(Relaxed) == BUSY)
-        {
+        let borders_on_quiet = |&(index, place): &(usize, _)| {
+            self.verdicts[index].load(Relaxed) == BUSY
+                && self.own[index].load(Relaxed) != BUSY
+                && !self.all_near(place, &self.verdicts, |verdict| verdict == BUSY)
+        };
+        for (index, place) in self.layer(layer).filter(|entry| everywhere || borders_on_quiet(entry)) {
             let lower = place.map(|index| index as i64);
             let cells = self
                 .rest
@@ -60,24 +74,15 @@ impl Boxes {
         }
     }
 
-    /// The second half.
-    pub fn judge(&self, layer: usize) {
-        let [nx, ny, nz] = self.rest.counts();
-        for (index, place) in self.layer(layer) {
-            let (own, [x, y, z]) =
-                (self.own[index].load(Relaxed), std::array::from_fn(|axis| self.rest.vicinities[axis][place[axis]]));
-            let mut is_quiet = own != BUSY && (x.calm & y.calm & z.calm) >> (own - 1) & 1 == 1;
-            let wrapped = |index: u32, count: usize| {
-                if index as usize >= count { index as usize - count } else { index as usize }
-            };
-            for k in z.first..z.first + z.count * u32::from(is_quiet) {
-                for j in y.first..y.first + y.count {
-                    let row = &self.own[(wrapped(k, nz) * ny + wrapped(j, ny)) * nx..];
-                    for i in x.first..x.first + x.count {
-                        is_quiet &= row[wrapped(i, nx)].load(Relaxed) == own;
-                    }
-                }
-            }
+    /// The second half. Unless it looked `everywhere`, a busy box stays busy.
+    pub fn judge(&self, layer: usize, everywhere: bool) {
+        for (index, place) in
+            self.layer(layer).filter(|&(index, _)| everywhere || self.verdicts[index].load(Relaxed) != BUSY)
+        {
+            let own = self.own[index].load(Relaxed);
+            let calm = (0..3).fold(u32::MAX, |calm, axis| calm & self.rest.vicinities[axis][place[axis]].calm);
+            let is_quiet =
+                own != BUSY && calm >> (own - 1) & 1 == 1 && self.all_near(place, &self.own, |state| state == own);
             self.verdicts[index].store(if is_quiet { own } else { BUSY }, Relaxed);
         }
     }

@@ -12,7 +12,7 @@ use sim_core::{Expr, Grid, Layout, Math, Offset};
 
 use crate::order::{Aim, arrange, frontier};
 use crate::plan::{Part, Pass, Plan};
-use crate::prefetch::{Stream, outer_guard, streams};
+use crate::prefetch::{Stream, outer_guard, sparse_guard, streams};
 use crate::print::{self, Printer, distance, emit, fold_name, global_index};
 
 pub(super) const PARAMETERS: &str = "(real *const *arrays, const u64 *restrict row, const i64 *restrict box, real *restrict buffers, u64 *restrict results)";
@@ -180,7 +180,12 @@ impl Writer<'_> {
         if prefetches {
             self.prefetch(out, false);
         }
-        out.statements(&arrange(&part.values, &is_same_in_row, Aim::Liveness.if_ordered(self.ordering)), &leaves);
+        let (wanted, aim) = (sparse_guard(self.kernel, part), Aim::Liveness.if_ordered(self.ordering));
+        if let Some(guard) = wanted {
+            out.statements(&arrange(&[guard], &is_same_in_row, aim), &leaves);
+            emit!(out, "if (!any({} & active)) continue;", out.in_every_lane(guard));
+        }
+        out.statements(&arrange(&part.values, &|node| is_same_in_row(node) || Some(node) == wanted, aim), &leaves);
         if let Some(guard) = outer_guard(self.pass).filter(|_| prefetches) {
             emit!(out, "if (any({} & active)) {{", out.in_every_lane(guard));
             self.prefetch(out, true);

@@ -4,6 +4,11 @@ typedef bool mask;
 #define HAS_PTX
 #define RESTRICT __restrict__
 #define NOT_UNROLLED _Pragma("unroll 1")
+#define COUNT_UP(shared) atomicAdd(shared, 1u)
+/* A parameter cannot point into constant memory. The device copies its buffer to the array of this name instead. */
+#define CONSTANT
+#define DECLARE_CONSTANTS(type, count) extern "C" { __constant__ type constants[count]; }
+#define CONSTANTS(parameter) constants
 #define F32_FUNCTION(name) name##f
 #define F64_FUNCTION(name) name
 #define to_bits_f32 __float_as_uint

@@ -48,6 +48,9 @@ FUNCTION f64 fast_sqrt_f64(f64 a) { const f64 r = rsqrt_estimate_f64(a + 2.3e-30
 /* Hides from the compiler that the cell's position is the one from which it has loaded before. */
 #define FORGET_LOADS i64 unknown = i; HIDE(unknown); const i64 i = unknown
 
+/* The place in a ring of `length` that lies `by` before another. */
+#define AGED(place, by, length) ((i32)(place) - (by) + ((i32)(place) < (by) ? (length) : 0))
+
 /* Looking first keeps a field that has failed everywhere from queueing millions of atomics. */
 FUNCTION void report(GLOBAL u64 *fault, u64 key) {
   if (*(volatile GLOBAL u64 *)fault < ~key) ATOMIC_MAX(fault, ~key);

@@ -6,6 +6,10 @@ typedef bool mask;
 #ifdef cl_nv_pragma_unroll
 #define HAS_PTX
 #endif
+#define COUNT_UP atomic_inc
+#define CONSTANT __constant
+#define DECLARE_CONSTANTS(type, count)
+#define CONSTANTS(parameter) parameter
 #define F32_FUNCTION(name) name
 #define F64_FUNCTION(name) name
 #define to_bits_f32 as_uint

@@ -16,6 +16,9 @@ const CAPS: [usize; 5] = [168, 128, 96, 80, 64];
 /// instructions that every cell takes.
 const INSTRUCTIONS_PER_SPILLED_BYTE: usize = 16;
 const HARMLESS_SPILL_BYTES: usize = 16;
+/// A kernel that lies mostly behind guards waits for its loads at each of them. It gains more by a further block, and
+/// spills where few cells come.
+const HARMLESS_GUARDED_SPILL_BYTES: usize = 72;
 /// With fewer cells for each compute unit, more blocks would have nothing to do.
 const LEAST_UNIT_CELLS: usize = 4096;
 
@@ -49,9 +52,11 @@ pub(super) fn compile(device: &dyn Device, program: &Program, requests: &[Reques
             (cap < used && 2 * cap > used).then_some((kernel, (choices, math)))
         };
         let trials = compile_as_asked(device, program, &CAPS.iter().filter_map(capped).collect::<Vec<_>>())?;
-        let instructions =
-            uncapped.generated.plan.passes.iter().map(|pass| pass.cost(crate::work::unguarded_cost)).max();
-        let harmless = HARMLESS_SPILL_BYTES.max(instructions.unwrap_or(0) / INSTRUCTIONS_PER_SPILLED_BYTE);
+        let [all, certain] = [crate::work::cost, crate::work::unguarded_cost]
+            .map(|measure| uncapped.generated.plan.passes.iter().map(|pass| pass.cost(measure)).max().unwrap_or(0));
+        let least =
+            if all > 2 * certain && used > CAPS[1] { HARMLESS_GUARDED_SPILL_BYTES } else { HARMLESS_SPILL_BYTES };
+        let harmless = least.max(certain / INSTRUCTIONS_PER_SPILLED_BYTE);
         let is_harmless = |trial: &Compiled| trial.registers().is_some_and(|(_, spilled)| spilled <= harmless);
         Ok(trials.into_iter().take_while(is_harmless).last().unwrap_or(uncapped))
     };

@@ -12,7 +12,7 @@ use sim_core::{Device, Kernel, KernelSchedule, Layout, Math, Program, Result, Sc
 use super::ROW_ALIGNMENT;
 use super::compile::{Compiled, compile};
 use super::generate::Printed;
-use super::quiet::{ANY_VERDICT, Survey};
+use super::quiet::{Survey, Tiles};
 use super::shape::{candidates, march_axis};
 use super::source::FOLD_SLOTS;
 use super::storage::DeviceStorage;
@@ -37,7 +37,8 @@ pub(super) struct Launcher {
     tables: FxHashMap<Table, Box<dyn Buffer>>,
     survey: Option<Survey>,
     scratch: Box<dyn Buffer>,
-    layer_table: Box<dyn Buffer>,
+    /// Its part in global memory, and that which is read from constant memory.
+    layer_table: [Box<dyn Buffer>; 2],
     words: Box<dyn Buffer>,
     fault: Box<dyn Buffer>,
     /// Takes the place of `fault` for reductions, whose folds follow that word, and for timing.
@@ -48,7 +49,8 @@ impl Launcher {
     pub fn new(device: Arc<dyn Device>, program: Arc<Program>, schedule: &Schedule) -> Result<Self> {
         let folds = program.kernels().map(|(_, kernel)| kernel.folds.len()).max().unwrap_or(0);
         let words = |count: usize| device.allocate(count * size_of::<u64>());
-        let (scratch, layer_table, fault, results) = (words(0)?, words(0)?, words(1)?, words(1 + folds * FOLD_SLOTS)?);
+        let layer_table = [words(0)?, words(0)?];
+        let (scratch, fault, results) = (words(0)?, words(1)?, words(1 + folds * FOLD_SLOTS)?);
         let (layout, words) = (program.layout(ROW_ALIGNMENT), words(1 << 13)?);
         let tables: FxHashSet<_> = program.kernels().flat_map(|(_, kernel)| kernel.footprint.tables.clone()).collect();
         let tables =
@@ -83,6 +85,12 @@ impl Launcher {
         if let Some(rest) = self.program.rest().filter(|_| spares && self.survey.is_none()) {
             self.survey = Some(Survey::new(&*self.device, rest, &self.layout)?);
         }
+        if let Some(survey) = &mut self.survey {
+            let listed =
+                self.kernels.iter().flat_map(|kernel| &kernel.generated.passes).filter(|pass| pass.tiles != Tiles::All);
+            let tiles = listed.map(|pass| pass.shape.covering(self.layout.interior()).blocks.iter().product());
+            survey.make_room(&*self.device, tiles.max().unwrap_or(0))?;
+        }
         let bytes =
             self.kernels.iter().map(|kernel| kernel.generated.plan.scratch_bytes(&self.layout)).max().unwrap_or(0)
                 as usize;
@@ -94,7 +102,10 @@ impl Launcher {
             .iter()
             .flat_map(|kernel| kernel.generated.all_printed())
             .filter_map(|pass| pass.table.as_ref());
-        self.layer_table = self.device.allocate(tables.map(|table| table.bytes(&self.layout)).max().unwrap_or(0))?;
+        let sizes: Vec<_> = tables.map(|table| table.bytes(&self.layout)).collect();
+        for (part, buffer) in self.layer_table.iter_mut().enumerate() {
+            *buffer = self.device.allocate(sizes.iter().map(|bytes| bytes[part]).max().unwrap_or(0))?;
+        }
         Ok(())
     }
 
@@ -109,6 +120,7 @@ impl Launcher {
 
     fn launch_all(&self, batch: &Batch, storages: &[&DeviceStorage], results: &dyn Buffer) -> Result<()> {
         let mut launches = &batch.launches[..];
+        self.survey.iter().for_each(Survey::forget_lists);
         while let Some(launch) = launches.first() {
             let joined = self.launch_fill(launches, storages)?;
             if joined.is_none() {
@@ -137,41 +149,50 @@ impl Launcher {
                 everywhere,
             );
         }
-        let Compiled { generated, functions } = &self.kernels[launch.kernel.index()];
-        // The last pass is for the busy blocks, and the copies that follow it are for each state in turn.
-        let verdict = |number: usize| i32::from(BUSY) + number.saturating_sub(generated.passes.len() - 1) as i32;
-        (0..functions.len()).try_for_each(|number| self.launch(launch, number, verdict(number), storages, results))
+        self.list_tiles(launch, false)?;
+        (0..self.kernels[launch.kernel.index()].functions.len())
+            .try_for_each(|number| self.launch(launch, number, storages, results))
     }
 
-    /// Launches one of a kernel's passes or copies. If it tests its blocks, only those with the `wanted` verdict run.
-    fn launch(
-        &self,
-        launch: &Launch,
-        number: usize,
-        wanted: i32,
-        storages: &[&DeviceStorage],
-        results: &dyn Buffer,
-    ) -> Result<()> {
+    fn list_tiles(&self, launch: &Launch, all_are_busy: bool) -> Result<()> {
+        let listed =
+            self.kernels[launch.kernel.index()].generated.passes.last().filter(|pass| pass.tiles != Tiles::All);
+        let list =
+            |(survey, pass): (&Survey, &Printed)| survey.list(&*self.device, launch.region, &pass.shape, all_are_busy);
+        self.survey.as_ref().zip(listed).map_or(Ok(()), list)
+    }
+
+    /// Launches one of a kernel's passes or copies.
+    fn launch(&self, launch: &Launch, number: usize, storages: &[&DeviceStorage], results: &dyn Buffer) -> Result<()> {
         let Compiled { generated, functions } = &self.kernels[launch.kernel.index()];
         let (last, printed) = (generated.passes.len() - 1, generated.all_printed().nth(number));
         let region = generated.plan.passes[number.min(last)].region(launch.region);
-        let (Printed { shape, table, .. }, functions) = (printed.expect("each has its functions"), &functions[number]);
-        let survey = self.survey.iter().filter(|_| generated.at_rest.is_some() && number >= last);
-        let test: Vec<_> =
-            survey.flat_map(|survey| [Argument::Buffer(&*survey.verdicts), Argument::I32(wanted)]).collect();
+        let (Printed { shape, tiles, table, .. }, functions) =
+            (printed.expect("each has its functions"), &functions[number]);
+        // The last pass is for the busy tiles, and the copies that follow it are for each state in turn.
+        let verdict = Argument::I32(i32::from(BUSY) + number.saturating_sub(last) as i32);
+        let survey = self.survey.iter().filter(|_| *tiles != Tiles::All);
+        let list: Vec<_> = survey.flat_map(|survey| [Argument::Buffer(&*survey.lists), verdict]).collect();
         let tables = self.program.kernel(launch.kernel).footprint.tables.iter().map(|table| &*self.tables[table]);
+        let ([far, near], has_constants) =
+            (&self.layer_table, table.as_ref().is_some_and(|table| table.constants() > 0));
         if let Some(table) = table {
-            let buffers = tables.clone().chain([&*self.layer_table, &*self.words]).map(Argument::Buffer);
+            let buffers = tables.clone().chain([&**far, &**near, &*self.words]).map(Argument::Buffer);
             let arguments: Vec<_> = buffers.chain([Argument::I32(launch.row as i32)]).collect();
             self.device.launch(&*functions[1], Threads::covering(table.layers, 32), &arguments)?;
         }
+        if has_constants {
+            self.device.load_constants(&*functions[0], &**near)?;
+        }
         let Threads { blocks, block } = shape.covering(region);
+        let blocks = tiles.blocks(blocks, self.device.info());
         let arrays = launch
             .storages
             .iter()
             .map(|&place| &*storages[place].buffer)
             .chain((generated.plan.has_scratch() && number <= last).then_some(&*self.scratch))
-            .chain(table.as_ref().map(|_| &*self.layer_table));
+            .chain(table.as_ref().map(|_| &**far))
+            .chain(has_constants.then_some(&**near));
         let mut arguments: Vec<_> = tables.chain(arrays).chain([&*self.words, results]).map(Argument::Buffer).collect();
         arguments.extend(
             [launch.row as i64]
@@ -183,7 +204,7 @@ impl Launcher {
         for y in (0..blocks[1]).step_by(MOST_BLOCKS) {
             for z in (0..blocks[2]).step_by(MOST_BLOCKS) {
                 let blocks = [blocks[0], MOST_BLOCKS.min(blocks[1] - y), MOST_BLOCKS.min(blocks[2] - z)];
-                let arguments = [&arguments[..], &[Argument::I32(y as i32), Argument::I32(z as i32)], &test].concat();
+                let arguments = [&arguments[..], &[Argument::I32(y as i32), Argument::I32(z as i32)], &list].concat();
                 self.device.launch(&*functions[0], Threads { blocks, block }, &arguments)?;
             }
         }
@@ -279,10 +300,11 @@ impl Executor for Launcher {
         let storages = DeviceStorage::all(storages, &self.device, &self.layout)?;
         self.upload_words(batch)?;
         let launch = &batch.launches[0];
+        self.survey.iter().for_each(Survey::forget_lists);
+        self.list_tiles(launch, true)?;
         let time = |pass: usize| {
-            self.device.time(&mut || {
-                (0..repeats).try_for_each(|_| self.launch(launch, pass, ANY_VERDICT, &storages, &*self.results))
-            })
+            self.device
+                .time(&mut || (0..repeats).try_for_each(|_| self.launch(launch, pass, &storages, &*self.results)))
         };
         (0..self.kernels[launch.kernel.index()].generated.passes.len())
             .map(|pass| Ok(time(pass)? / repeats as f64))

@@ -3,11 +3,13 @@
 use sim_core::backend::PassReport;
 use sim_core::device::{DeviceInfo, Language};
 use sim_core::program::{KernelDefinition, Role};
-use sim_core::{Error, Kernel, KernelSchedule, Layout, Math, Placement, Precision, Program, Result, Schedule};
+use sim_core::{Kernel, KernelSchedule, Layout, Math, Placement, Precision, Program, Result, Schedule};
 
 use super::fill::JointFill;
 use super::layers::LayerTable;
-use super::shape::{Shape, march_axis, tiling_pays};
+use super::planner::Planner;
+use super::quiet::Tiles;
+use super::shape::{Form, Shape};
 use super::source::Writer;
 use super::{ROW_ALIGNMENT, prelude, quiet};
 use crate::choices::choices_for;
@@ -28,6 +30,7 @@ pub(super) struct Generated {
 
 pub(super) struct Printed {
     pub shape: Shape,
+    pub tiles: Tiles,
     pub table: Option<LayerTable>,
     /// The function of the pass, and then that of its table or of the fill that it begins.
     pub texts: Vec<String>,
@@ -43,34 +46,23 @@ impl Generated {
         math: Math,
     ) -> Result<Self> {
         let (definition, precision) = (program.kernel(kernel), program.precision());
-        let axis = march_axis(definition, program.grid().dimensions());
-        let attempt = |plan: Plan| {
-            let shape = |pass: &Pass| {
-                let shape = Shape::new(definition, pass, program.region(kernel), axis, choices, device);
-                shape
-                    .objection(pass, precision, device)
-                    .map_or(Ok(shape), |reason| Err(Error::Schedule { kernel: definition.name.clone(), reason }))
-            };
-            Ok((plan.passes.iter().map(shape).collect::<Result<Vec<_>>>()?, plan))
-        };
-        let plan = |placement, only_registers: bool| {
-            Plan::new(definition, precision, placement, |stage| {
-                tiling_pays(stage, axis)
-                    && !(only_registers && stage.reach.spread()[0] + stage.reach.spread()[3 - axis] > 0)
-            })
-        };
-        // Unless a block is forced, stages that do not fit shared memory are recomputed instead.
-        let may_retreat =
-            choices.placement.is_none() || (choices.placement == Some(Placement::Tiled) && choices.block.is_none());
-        let (shapes, plan) = attempt(plan(choices.placement, false))
-            .or_else(|error: Error| if may_retreat { attempt(plan(None, true)) } else { Err(error) })?;
+        let rest = quiet::spared(program, kernel, choices, device);
+        let (plan, shapes) = Planner { program, kernel, device, choices }.choose(rest.is_some())?;
         let ordering = choices.ordering.unwrap_or(true);
         let (grid, is_step) = (program.grid(), definition.role == Role::Step);
         let fill = JointFill::starting_with(program, kernel);
-        let rest = quiet::spared(program, kernel, choices, device);
-        let print = |definition: &KernelDefinition, plan: &Plan, pass: &Pass, shape: Shape| {
+        let rest = rest.filter(|_| plan.passes[0].sweep.is_none());
+        let print = |whole: &KernelDefinition, plan: &Plan, pass: &Pass, shape: Shape, is_copy: bool| {
+            // The copies share one text, and a text has one array of constants.
+            let is_flat = |axis: usize| shape.block[axis] == 1 && pass.sweep.is_none() && !is_copy;
             let (table, hoisted) =
-                LayerTable::hoist(pass, grid, layout, device.compute_units).filter(|_| is_step).unzip();
+                LayerTable::hoist(pass, grid, layout, device.compute_units, is_flat).filter(|_| is_step).unzip();
+            let definition = pass.kernel(whole);
+            let tiles = match rest.filter(|_| !pass.stores_stages()) {
+                None => Tiles::All,
+                Some(_) if is_copy => Tiles::Quiet,
+                Some(_) => Tiles::Busy,
+            };
             let pass = hoisted.as_ref().unwrap_or(pass);
             let writer = Writer {
                 grid,
@@ -79,7 +71,7 @@ impl Generated {
                 plan,
                 pass,
                 table: table.as_ref(),
-                rest: rest.filter(|_| !pass.stores_stages()),
+                tiles,
                 shape,
                 ordering,
                 spare_layers: 0,
@@ -90,15 +82,25 @@ impl Generated {
                 .chain(table.as_ref().map(|table| table.function(definition)))
                 .chain(fill.as_ref().map(|fill| fill.function(program, layout, device.language)))
                 .collect();
-            Printed { shape, table, texts }
+            Printed { shape, tiles, table, texts }
         };
         let copy = |copy| {
             let plan = Plan::new(copy, precision, Some(Placement::Inline), |_| false);
-            print(copy, &plan, &plan.passes[0], shapes[shapes.len() - 1].capped_only_to_fit())
+            print(
+                copy,
+                &plan,
+                &plan.passes[0],
+                Shape { form: Form::March, ..shapes[shapes.len() - 1] }.capped(None),
+                true,
+            )
         };
         let at_rest = rest.map(|_| definition.at_rest.copies().iter().map(copy).collect());
-        let passes =
-            plan.passes.iter().zip(&shapes).map(|(pass, &shape)| print(definition, &plan, pass, shape)).collect();
+        let passes = plan
+            .passes
+            .iter()
+            .zip(&shapes)
+            .map(|(pass, &shape)| print(definition, &plan, pass, shape, false))
+            .collect();
         Ok(Self { plan, passes, fill, at_rest, ordering, is_step })
     }
 
@@ -116,7 +118,9 @@ impl Generated {
         let schedule = &mut report.schedule;
         (schedule.placement, schedule.ordering) = (self.plan.placement, Some(self.ordering));
         (schedule.block, schedule.march, schedule.registers) = (Some(shape.block), Some(shape.march), shape.registers);
-        let unit = Unit { functions: self.passes[pass].texts.clone(), registers: shape.registers, is_open: false };
+        schedule.streaming = matches!(shape.form, Form::Stream { .. }).then_some(true);
+        schedule.queue = (shape.form == Form::Queue).then_some(true);
+        let unit = Unit::of(&self.passes[pass], false);
         let source = prelude(language).to_owned() + &unit.text(language, program.precision());
         report.source = Some((source, if language == Language::Cuda { "cu" } else { "cl" }));
         report
@@ -127,31 +131,34 @@ impl Generated {
 pub struct Unit {
     pub(super) functions: Vec<String>,
     pub registers: Option<usize>,
+    /// The pairs of numbers in constant memory.
+    constants: usize,
     is_open: bool,
 }
 
 impl Unit {
+    fn of(Printed { shape, table, texts, .. }: &Printed, is_open: bool) -> Self {
+        let constants = table.as_ref().map_or(0, LayerTable::constants);
+        Self { functions: texts.clone(), registers: shape.registers, constants, is_open }
+    }
+
     /// Each pass of the time step goes alone, so that they compile side by side. The small rest shares one start-up.
     pub(super) fn group(kernels: &[Generated]) -> Vec<Self> {
         let mut units = Vec::<Self>::new();
         for kernel in kernels {
-            for Printed { shape, texts, .. } in &kernel.passes {
+            for printed @ Printed { shape, texts, .. } in &kernel.passes {
                 if texts.iter().all(|text| units.iter().any(|unit| unit.position(text, shape).is_some())) {
                     continue;
                 }
                 match units.iter_mut().find(|unit| unit.is_open && !kernel.is_step && unit.registers == shape.registers)
                 {
                     Some(unit) => unit.functions.extend(texts.clone()),
-                    None => units.push(Self {
-                        functions: texts.clone(),
-                        registers: shape.registers,
-                        is_open: !kernel.is_step,
-                    }),
+                    None => units.push(Self::of(printed, !kernel.is_step)),
                 }
             }
             if let Some(copies @ [first, ..]) = kernel.at_rest.as_deref() {
                 let functions = copies.iter().flat_map(|copy| copy.texts.clone()).collect();
-                units.push(Self { functions, registers: first.shape.registers, is_open: false });
+                units.push(Self { functions, ..Self::of(first, false) });
             }
         }
         units
@@ -175,7 +182,8 @@ impl Unit {
     pub fn text(&self, language: Language, precision: Precision) -> String {
         let functions: String =
             self.functions.iter().enumerate().map(|(number, text)| format!("\nKERNEL void k{number}{text}")).collect();
-        float_prelude(language, precision) + &functions
+        let constants = (self.constants > 0).then(|| format!("DECLARE_CONSTANTS(real_pair, {})\n", self.constants));
+        float_prelude(language, precision) + &constants.unwrap_or_default() + &functions
     }
 }
 

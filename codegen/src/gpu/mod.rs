@@ -5,11 +5,15 @@ mod executor;
 mod fill;
 mod generate;
 mod layers;
+mod march;
+mod planner;
+mod queue;
 mod quiet;
 mod roofline;
 mod shape;
 mod source;
 mod storage;
+mod stream;
 
 use std::sync::Arc;
 
@@ -20,6 +24,8 @@ use sim_core::{Backend, Device, Layout, Precision, Program, Result, Schedule};
 
 /// The size of a memory transaction.
 const ROW_ALIGNMENT: usize = 128;
+/// With fewer cells for each compute unit, the fields stay in the L2 cache between two kernels.
+const LEAST_FUSED_UNIT_CELLS: usize = 8192;
 
 /// What a device puts before every text: the words that [`sim_core::device`] lists.
 pub fn prelude(language: Language) -> &'static str {
@@ -56,6 +62,10 @@ impl Backend for Gpu {
 
     fn scratch_needed(&self, program: &Program, schedule: &Schedule) -> u64 {
         crate::scratch_bytes(program, schedule, &program.layout(ROW_ALIGNMENT))
+    }
+
+    fn gains_by_fusion(&self, cells: usize) -> bool {
+        self.device.info().is_gpu && cells >= LEAST_FUSED_UNIT_CELLS * self.device.info().compute_units
     }
 
     fn row_alignment(&self) -> usize {

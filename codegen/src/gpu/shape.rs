@@ -1,15 +1,17 @@
 //! How a pass is spread over blocks and threads.
 //!
 //! Each thread marches over consecutive cells of one axis. A tiled stage that is read only along that axis stays in
-//! the thread's registers. Any other is computed by the whole block into shared memory.
+//! the thread's registers. Any other is computed by the whole block into shared memory. A sweep is spread
+//! otherwise: see `stream`.
 
 use std::array::from_fn;
 
 use sim_core::device::{DeviceInfo, Threads};
 use sim_core::program::{KernelDefinition, Reach, Role};
-use sim_core::{KernelSchedule, Precision, Region};
+use sim_core::{Expr, KernelSchedule, Precision, Region};
 
-use crate::plan::{Candidate, Part, Pass};
+use super::stream;
+use crate::plan::{Candidate, Part, Pass, guard_around};
 
 /// The 32-bit registers that the threads of a block share, on every NVIDIA GPU.
 const REGISTER_FILE: usize = 1 << 16;
@@ -21,10 +23,23 @@ const THREADS_TO_FILL_A_UNIT: usize = 4096;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Shape {
     pub block: [usize; 3],
-    /// The axis along which threads march: y or z.
+    /// The axis along which threads march, y or z, or along which lines stream.
     pub axis: usize,
+    /// The cells that a thread takes in turn, or those of a line.
     pub march: usize,
     pub registers: Option<usize>,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Form {
+    March,
+    /// A march in which the guards around stages fill queues.
+    Queue,
+    /// The block takes this many bundles of lines, end to end.
+    Stream {
+        bundles: usize,
+    },
 }
 
 /// The last axis along which a stage is shared, or else the grid's last. Never x, along which threads lie.
@@ -56,6 +71,8 @@ impl Shape {
         choices: KernelSchedule,
         device: &DeviceInfo,
     ) -> Self {
+        let has_queue =
+            choices.queue == Some(true) && pass.tiles().iter().any(|part| guard_around(&part.values).is_some());
         let size = pass.region(cells).size();
         let block = choices.block.unwrap_or_else(|| default_block(pass, size, axis, device));
         let longest = match kernel.role {
@@ -71,14 +88,14 @@ impl Shape {
         let march = choices.march.unwrap_or_else(|| {
             size[axis].div_ceil(size[axis].div_ceil(affordable * block[axis].max(1)) * block[axis].max(1))
         });
-        let shape = Self { block, axis, march, registers: None }.capped_only_to_fit();
-        Self { registers: choices.registers.or(shape.registers), ..shape }
+        let form = if has_queue { Form::Queue } else { Form::March };
+        Self { block, axis, march, registers: None, form }.capped(choices.registers)
     }
 
-    /// This shape, with a cap on registers only if its block needs one.
-    pub fn capped_only_to_fit(self) -> Self {
+    /// This shape, with a cap on registers if one is `chosen` or its block needs one.
+    pub fn capped(self, chosen: Option<usize>) -> Self {
         let fitting = REGISTER_FILE / self.threads().max(1).next_multiple_of(128) / 8 * 8;
-        Self { registers: (fitting < *REGISTER_RANGE.end()).then_some(fitting), ..self }
+        Self { registers: chosen.or((fitting < *REGISTER_RANGE.end()).then_some(fitting)), ..self }
     }
 
     pub fn threads(&self) -> usize {
@@ -92,7 +109,10 @@ impl Shape {
 
     /// The cells that a block covers.
     pub fn tile(&self) -> [usize; 3] {
-        from_fn(|axis| self.block[axis] * if axis == self.axis { self.march } else { 1 })
+        match self.form {
+            Form::Stream { bundles } => stream::tile(self, bundles),
+            _ => from_fn(|axis| self.block[axis] * if axis == self.axis { self.march } else { 1 }),
+        }
     }
 
     pub fn covering(&self, region: Region) -> Threads {
@@ -100,7 +120,17 @@ impl Shape {
     }
 
     pub fn is_in_registers(&self, part: &Part) -> bool {
-        stays_in_thread(part.reach, self.axis)
+        self.form == Form::March && stays_in_thread(part.reach, self.axis)
+    }
+
+    /// The condition of a tiled stage's guard, if the places that it lets through are queued.
+    pub fn queued_guard(&self, part: &Part) -> Option<Expr> {
+        guard_around(&part.values).filter(|_| self.form == Form::Queue && part.stage.is_some())
+    }
+
+    /// The most entries in a stage's queue, which has a section for each of the block's marches.
+    pub fn queue_length(&self, part: &Part) -> usize {
+        self.queued_guard(part).map_or(0, |_| self.block[self.axis] * self.extent(part).iter().product::<usize>())
     }
 
     /// The places along x and along the cross axis at which a block needs a stage.
@@ -110,6 +140,9 @@ impl Shape {
 
     /// The values in the shared array of a stage, whose ring has `spare` more layers than it must.
     pub fn shared_values(&self, part: &Part, spare: usize) -> usize {
+        if let Form::Stream { .. } = self.form {
+            return stream::ring_length(self, part) * part.values.len();
+        }
         self.block[self.axis]
             * (part.depth(self.axis) + spare)
             * part.values.len()
@@ -118,7 +151,10 @@ impl Shape {
 
     pub fn shared_bytes(&self, pass: &Pass, precision: Precision, spare: usize) -> usize {
         let shared = pass.tiles().iter().filter(|part| !self.is_in_registers(part));
-        shared.map(|part| self.shared_values(part, spare)).sum::<usize>() * precision.bytes()
+        // A queue's entries have four bytes, and so have its two counts for each section.
+        let queue =
+            |part| self.queued_guard(part).map_or(0, |_| 4 * (self.queue_length(part) + 2 * self.block[self.axis]));
+        shared.map(|part| self.shared_values(part, spare) * precision.bytes() + queue(part).next_multiple_of(8)).sum()
     }
 
     /// Why the device cannot launch this shape, if it cannot.
@@ -196,6 +232,8 @@ pub(super) fn candidates(axis: usize, dimensions: usize) -> Vec<Vec<KernelSchedu
         })
     });
     let mut lists = common_candidates();
+    lists[0].extend(varying([true, false], |choices| &mut choices.streaming));
+    lists[0].extend(varying([true, false], |choices| &mut choices.queue));
     lists.push(varying([40, 48, 56, 64, 72, 80, 96, 128, 168, 255], |choices| &mut choices.registers));
     lists.push(varying(blocks, |choices| &mut choices.block));
     lists.push(varying([1, 2, 4, 8, 16, 32, 64], |choices| &mut choices.march));

@@ -1,10 +1,10 @@
 //! What one pass over the cells writes and checks.
 
 use super::footprint::{Footprint, Reach};
-use super::{AtRest, ProgramBuilder};
+use super::{AtRest, ProgramBuilder, stages_read};
 use crate::backend::{Fold, fault_key};
-use crate::expr::{Type, fuse_products};
-use crate::{Expr, Field, Offset};
+use crate::expr::{Op, Rewriter, Type, fuse_products};
+use crate::{Expr, Field, Offset, Stage};
 
 /// A handle to one of a program's kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,7 +26,7 @@ pub enum Role {
     Auxiliary,
     /// Fills the ghosts of one axis. It is launched on a single layer of that axis.
     Ghosts { axis: usize },
-    /// Computes nothing, but stands for the backend's survey of the boxes that were busy, or of all.
+    /// Computes nothing, but stands for the backend's survey of all boxes, or of those that border on quiet ones.
     Survey { everywhere: bool },
 }
 
@@ -57,6 +57,10 @@ pub struct KernelDefinition {
     /// Its fields are the kernel's arguments, in this order.
     pub footprint: Footprint,
     pub at_rest: AtRest,
+    /// Whether it leaves the resting field as it is where that is at rest.
+    pub keeps_rest: bool,
+    /// Whether it neither changes nor finds anything outside the guard around its stores.
+    pub is_sparse: bool,
 }
 
 impl KernelDefinition {
@@ -75,6 +79,8 @@ impl KernelDefinition {
             margin: [0; 3],
             footprint,
             at_rest: AtRest::Runs,
+            keeps_rest: false,
+            is_sparse: false,
         }
     }
 
@@ -107,8 +113,11 @@ pub struct KernelBuilder<'a> {
     role: Role,
     stores: Vec<(Store, Expr)>,
     checks: Vec<(String, Expr)>,
+    /// How many of the stores and of the checks belong to earlier [parts](Self::then).
+    sealed: [usize; 2],
     margin: [usize; 3],
-    at_rest: AtRest,
+    keeps_rest: bool,
+    is_sparse: bool,
 }
 
 impl<'a> KernelBuilder<'a> {
@@ -116,8 +125,8 @@ impl<'a> KernelBuilder<'a> {
     pub const MAX_CHECKS: usize = 1 << fault_key::CHECK_BITS;
 
     pub(super) fn new(program: &'a mut ProgramBuilder, name: &str) -> Self {
-        let (stores, checks, margin, at_rest) = Default::default();
-        Self { program, name: name.into(), role: Role::Step, stores, checks, margin, at_rest }
+        let (stores, checks, sealed, margin, keeps_rest, is_sparse) = Default::default();
+        Self { program, name: name.into(), role: Role::Step, stores, checks, sealed, margin, keeps_rest, is_sparse }
     }
 
     /// Writes every component of a field. The kernel may also read that field, but only in the current cell.
@@ -168,20 +177,60 @@ impl<'a> KernelBuilder<'a> {
     }
 
     /// Claims that where all it reads of the [resting field](ProgramBuilder::rest_states) is in one state of rest, it
-    /// writes that state and its checks hold, whatever its other inputs are. It may write only that field or its twins.
+    /// writes that state to the field or its twins, whatever its other inputs are. If it writes nothing else, its checks
+    /// must hold there too.
     ///
-    /// Backends then skip it there. `reference` never does, so equal bits with that backend prove the claim.
+    /// Backends then skip that work. `reference` never does, so equal bits with that backend prove the claim.
     pub fn keeps_rest(mut self) -> Self {
-        self.at_rest = AtRest::Skipped;
+        self.keeps_rest = true;
         self
+    }
+
+    /// Claims that all it stores are the results of one guard, on whose other side are the values that the cells hold
+    /// already, and that those pass its checks. Backends then touch no cell outside the guard.
+    pub fn sparse(mut self) -> Self {
+        self.is_sparse = true;
+        self
+    }
+
+    /// Ends a part of the kernel. What is added next sees the values stored so far, with the same bits as a kernel of
+    /// its own would, but in the same pass over the cells. It may read them only in the current cell, and not in a stage.
+    pub fn then(mut self) -> Self {
+        let (stores, checks) = (self.stores.split_off(self.sealed[0]), self.checks.split_off(self.sealed[1]));
+        let roots: Vec<_> =
+            stores.iter().map(|(_, value)| *value).chain(checks.iter().map(|(_, mask)| *mask)).collect();
+        let roots = Rewriter::default().rewrite(&fuse_products(&roots), |node, operands| {
+            let earlier = self.stores.iter().find(|(store, _)| store.field.get(store.component) == node);
+            earlier.map_or_else(|| node.with_operands(operands), |&(_, value)| value)
+        });
+        let in_stages =
+            Footprint::of(&stages_read(&roots).into_iter().flat_map(Stage::values).copied().collect::<Vec<_>>());
+        let is_stale = |(field, _): &(Field, Reach)| self.stores.iter().any(|(store, _)| store.field == *field);
+        assert!(
+            !in_stages.fields.iter().any(is_stale),
+            "a stage of kernel `{}` reads what an earlier part writes",
+            self.name
+        );
+        let (values, masks) = roots.split_at(stores.len());
+        let place = |store: &Store| (store.field, store.component);
+        self.stores.retain(|(earlier, _)| stores.iter().all(|(store, _)| place(store) != place(earlier)));
+        self.stores.extend(stores.into_iter().zip(values).map(|((store, _), &value)| (store, value)));
+        self.checks.extend(checks.into_iter().zip(masks).map(|((problem, _), &mask)| (problem, mask)));
+        Self { sealed: [self.stores.len(), self.checks.len()], ..self }
     }
 
     /// Adds the kernel to the program.
     pub fn add(self) -> Kernel {
-        let (stores, values): (Vec<_>, Vec<_>) = self.stores.into_iter().unzip();
-        let (checks, masks): (Vec<_>, Vec<_>) = self.checks.into_iter().unzip();
-        let mut kernel = KernelDefinition::new(&self.name, self.role, stores, fuse_products(&[values, masks].concat()));
-        (kernel.checks, kernel.margin, kernel.at_rest) = (checks, self.margin, self.at_rest);
+        let Self { program, name, role, stores, checks, margin, keeps_rest, is_sparse, .. } = self.then();
+        let (stores, values): (Vec<_>, Vec<_>) = stores.into_iter().unzip();
+        let (checks, masks): (Vec<_>, Vec<_>) = checks.into_iter().unzip();
+        let is_kept = |(store, value): (&Store, &Expr)| {
+            let held = store.field.get(store.component);
+            *value == held || matches!(value.op(), Op::When(_)) && value.operands()[2] == held
+        };
+        assert!(!is_sparse || stores.iter().zip(&values).all(is_kept), "kernel `{name}` is not sparse");
+        let kernel = KernelDefinition::new(&name, role, stores, [values, masks].concat());
+        let kernel = KernelDefinition { checks, margin, keeps_rest, is_sparse, ..kernel };
         let races =
             kernel.footprint.fields.iter().any(|&(field, reach)| kernel.writes(field) && reach.width() != [0; 3]);
         assert!(!races, "kernel `{}` reads neighbours in a field that it writes", kernel.name);
@@ -190,6 +239,6 @@ impl<'a> KernelBuilder<'a> {
             "kernel `{}` cannot check ghost cells",
             kernel.name
         );
-        self.program.add_kernel(kernel)
+        program.add_kernel(kernel)
     }
 }

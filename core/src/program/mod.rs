@@ -3,6 +3,7 @@
 mod boundary;
 mod field;
 mod footprint;
+mod fusion;
 mod handles;
 mod kernel;
 mod reduction;
@@ -54,6 +55,7 @@ struct FieldDefinition {
     component_names: Vec<String>,
 }
 
+#[derive(Clone)]
 pub(crate) struct FillDefinition {
     pub field: Field,
     pub width: [usize; 3],
@@ -65,6 +67,7 @@ pub(crate) struct FillDefinition {
 }
 
 /// Everything that a model can ask of a backend. It holds no values, so it is cheap on any size of grid.
+#[derive(Clone)]
 pub struct Program {
     grid: Grid,
     precision: Precision,
@@ -75,6 +78,7 @@ pub struct Program {
     pub(crate) fills: Vec<FillDefinition>,
     pub(crate) reductions: Vec<Vec<ReductionDefinition>>,
     rest: Option<Rest>,
+    pub(crate) fusion: Option<fusion::Fusion>,
 }
 
 impl Program {
@@ -83,9 +87,19 @@ impl Program {
 
     /// Starts a program on a grid, or on this process's part of one.
     pub fn builder(grid: Grid, precision: Precision) -> ProgramBuilder {
-        let (fields, kernels, fills, reductions, rest) = Default::default();
-        let program =
-            Self { grid, precision, halo: [0; 3], fields, kernels, params: Param::BUILT_IN, fills, reductions, rest };
+        let (fields, kernels, fills, reductions, rest, fusion) = Default::default();
+        let program = Self {
+            grid,
+            precision,
+            halo: [0; 3],
+            fields,
+            kernels,
+            params: Param::BUILT_IN,
+            fills,
+            reductions,
+            rest,
+            fusion,
+        };
         ProgramBuilder { program, boundaries: Vec::new(), rest: None }
     }
 

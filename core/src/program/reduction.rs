@@ -31,6 +31,7 @@ const DIGIT_BITS: i32 = 22;
 const DIGITS: usize = 4;
 const SIGN: u64 = 1 << 63;
 
+#[derive(Clone)]
 pub(crate) struct ReductionDefinition {
     items: Vec<Reduce>,
     pub extremes: Kernel,

@@ -7,7 +7,7 @@
 use std::array::from_fn;
 
 use super::footprint::Reach;
-use super::{Boundary, Inliner, KernelDefinition, Program, ProgramBuilder, Role};
+use super::{Boundary, Inliner, KernelDefinition, Program, ProgramBuilder, Role, Store};
 use crate::expr::{Op, Rewriter, Type, apply, post_order};
 use crate::{Expr, Field, Grid, Kernel, KernelSchedule, Region, Side, along};
 
@@ -24,7 +24,7 @@ pub enum AtRest {
     Runs,
     /// Nothing, since it would write what is there.
     Skipped,
-    /// For each state, itself with that state's values in place of its loads. They take the same arguments.
+    /// For each state, what remains of it with that state's values in place of its loads. They take the same arguments.
     Becomes(Vec<KernelDefinition>),
 }
 
@@ -54,7 +54,7 @@ pub struct Rest {
     /// How far one launch can carry a disturbance.
     pub(crate) reach: usize,
     pub(crate) margin: usize,
-    /// The survey of the boxes that were busy, and that of all.
+    /// The survey that only wakes boxes, and that of all.
     pub(crate) surveys: [Kernel; 2],
 }
 
@@ -124,17 +124,24 @@ impl ProgramBuilder {
     pub(super) fn add_rest(&mut self, field: Field, states: &[Vec<Expr>], width: [usize; 3]) -> Rest {
         let is_resting = |other: &Field| other.family == field.family;
         for kernel in &mut self.program.kernels {
-            let (reads, writes) =
-                (kernel.fields().any(|own| is_resting(&own)), kernel.stores.iter().map(|store| store.field));
-            if let AtRest::Skipped = kernel.at_rest {
-                let is_proper = kernel.margin == [0; 3] && writes.clone().all(|own| is_resting(&own));
-                assert!(is_proper, "kernel `{}` writes ghosts, or a field that does not rest", kernel.name);
-            } else if kernel.role == Role::Step
-                && kernel.margin == [0; 3]
-                && reads
-                && !writes.clone().any(|own| is_resting(&own))
-            {
-                kernel.at_rest = AtRest::Becomes(states.iter().map(|state| in_state(kernel, field, state)).collect());
+            let (resting, others): (Vec<Field>, Vec<_>) =
+                kernel.stores.iter().map(|store| store.field).partition(is_resting);
+            assert!(!kernel.keeps_rest || kernel.margin == [0; 3], "kernel `{}` writes ghosts", kernel.name);
+            let only_reads =
+                resting.is_empty() && kernel.margin == [0; 3] && kernel.fields().any(|own| is_resting(&own));
+            if kernel.keeps_rest && others.is_empty() {
+                kernel.at_rest = AtRest::Skipped;
+            } else if kernel.role == Role::Step && (kernel.keeps_rest || only_reads) {
+                let roots = Inliner::everything(&kernel.roots);
+                let copies: Vec<_> = states.iter().map(|state| in_state(kernel, &roots, field, state)).collect();
+                let is_idle = |copy: &KernelDefinition| {
+                    copy.stores.iter().zip(&copy.roots).all(|(store, &value)| value == store.field.get(store.component))
+                };
+                kernel.at_rest = if kernel.is_sparse && copies.iter().all(is_idle) {
+                    AtRest::Skipped
+                } else {
+                    AtRest::Becomes(copies)
+                };
             }
         }
         let (grid, reach) = (self.grid().clone(), width.into_iter().max().unwrap_or(0).max(1));
@@ -224,9 +231,13 @@ fn calm_states(
     if post_order(&values).iter().any(is_deep) { 0 } else { calm.sum() }
 }
 
-fn in_state(kernel: &KernelDefinition, field: Field, state: &[Expr]) -> KernelDefinition {
-    let mut copy =
-        KernelDefinition { roots: folded(&Inliner::everything(&kernel.roots), field, state), ..kernel.clone() };
+/// What remains to do of a kernel with these `roots`, which read no stage.
+fn in_state(kernel: &KernelDefinition, roots: &[Expr], field: Field, state: &[Expr]) -> KernelDefinition {
+    let roots = folded(roots, field, state);
+    let (values, masks) = roots.split_at(kernel.stores.len());
+    let changing = kernel.stores.iter().zip(values).filter(|(store, _)| store.field.family != field.family);
+    let (stores, values): (Vec<Store>, Vec<Expr>) = changing.unzip();
+    let mut copy = KernelDefinition { stores, roots: [&values, masks].concat(), ..kernel.clone() };
     copy.footprint.stages.clear();
     copy
 }

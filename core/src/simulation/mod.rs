@@ -2,6 +2,7 @@
 
 mod exchange;
 mod fault;
+mod fusion;
 mod post;
 mod probe;
 mod queue;
@@ -20,6 +21,7 @@ use crate::{
     Action, Backend, Error, Fill, Grid, Halo, Kernel, Layout, Param, Program, Reduction, Region, Result, Schedule,
 };
 use exchange::PendingFill;
+use fusion::Form;
 use post::Post;
 use queue::Queue;
 use quiet::Calm;
@@ -41,6 +43,7 @@ pub struct Simulation {
     /// While writes are forbidden, each storage that has not changed since a fill, with that fill.
     unchanged: Option<Vec<(Fill, usize)>>,
     calm: Calm,
+    form: Form,
     fault: Option<Fault>,
     probe: Option<probe::Hook>,
 }
@@ -63,7 +66,9 @@ impl Simulation {
             return Err(Error::Invalid("a grid that is cut into parts needs a link between its ranks".into()));
         }
         let layout = program.layout(backend.row_alignment());
-        let executor = backend.compile(&program, schedule)?;
+        let may_fuse = program.may_fuse(schedule, backend.gains_by_fusion(layout.interior().len()));
+        let needed = (!may_fuse).then(|| program.unfused()).flatten().map_or_else(|| program.clone(), Arc::new);
+        let executor = backend.compile(&needed, schedule)?;
         let storages: Vec<Box<dyn Storage>> =
             program.fields().map(|field| backend.allocate(layout, field.components())).collect::<Result<_>>()?;
         let places = (0..storages.len()).collect();
@@ -80,6 +85,7 @@ impl Simulation {
             pending,
             unchanged,
             calm: Calm::Unknown,
+            form: Form::Proposed { may_fuse, is_forced: schedule.fusion.is_some() },
             fault: None,
             probe: None,
         })

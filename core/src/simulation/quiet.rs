@@ -1,16 +1,19 @@
 //! Keeps the verdicts on quiet boxes valid, by a survey whenever a disturbance might have outrun them.
 
 use super::Simulation;
-use crate::program::AtRest;
 use crate::{Field, Kernel, Result};
+
+/// Only a survey of all boxes finds those that have come to rest, but it reads all the grid. This many others lie between.
+const SURVEYS_IN_A_ROUND: usize = 32;
 
 /// What is known of the quiet boxes.
 #[derive(Clone, Copy)]
 pub(super) enum Calm {
     /// Nothing: the resting field has been written from outside.
     Unknown,
-    /// They are at rest, and so are the cells up to this far around them.
-    Within(usize),
+    /// They are at rest, and so are the `cells` up to this far around them. There have been so many `surveys` since
+    /// nothing was known.
+    Within { cells: usize, surveys: usize },
 }
 
 impl Simulation {
@@ -35,15 +38,18 @@ impl Simulation {
     pub(super) fn prepare_quiet_cells(&mut self, kernel: Kernel) {
         let program = self.program.clone();
         let (Some(rest), definition) = (program.rest(), program.kernel(kernel)) else { return };
-        let has_room = matches!(self.calm, Calm::Within(cells) if cells >= rest.reach);
+        let has_room = matches!(self.calm, Calm::Within { cells, .. } if cells >= rest.reach);
         if !has_room && self.queue.executor.spares_quiet_cells(kernel) {
-            let survey = rest.surveys[usize::from(matches!(self.calm, Calm::Unknown))];
+            let surveys = if let Calm::Within { surveys, .. } = self.calm { surveys } else { 0 };
+            // After a write from outside, the field's twins take a few launches to catch up with it.
+            let survey = rest.surveys[usize::from(surveys < 3 || surveys.is_multiple_of(SURVEYS_IN_A_ROUND))];
             self.queue.push(survey, program.region(survey), self.storages_of(survey));
-            self.calm = Calm::Within(rest.margin);
+            self.calm = Calm::Within { cells: rest.margin, surveys: surveys + 1 };
         }
-        match (&definition.at_rest, self.calm) {
-            (AtRest::Skipped, Calm::Within(cells)) => {
-                self.calm = cells.checked_sub(rest.reach).map_or(Calm::Unknown, Calm::Within);
+        match self.calm {
+            Calm::Within { cells, surveys } if definition.keeps_rest => {
+                self.calm =
+                    cells.checked_sub(rest.reach).map_or(Calm::Unknown, |cells| Calm::Within { cells, surveys });
             }
             _ => definition.stores.iter().for_each(|store| self.wake(store.field)),
         }

@@ -1,7 +1,7 @@
 //! From a config to the model: reads the material, chooses the step, and records the program.
 
 use sim_config::{All, At, Config, Result};
-use sim_core::{Action, Expr, Field, ProgramBuilder};
+use sim_core::{Action, Expr};
 
 use super::alloy::Alloy;
 use super::database::RealAlloy;
@@ -12,17 +12,15 @@ use super::heat::{Balance, Heat, Store};
 use super::initial::{self, InitialKeys, Start};
 use super::keys::Keys;
 use super::outputs::Outputs;
-use super::scheme::{Fractions, Scheme};
+use super::scheme::Scheme;
 use super::series::Series;
-use super::stability::{Stability, Step};
+use super::stability::Stability;
+use super::step::{self, fractions};
 use super::study::AlloyStudy;
 use super::temperature::{Temperature, liquidus_quantity};
 use super::window::Window;
 use super::{Buffers, PhaseField, coefficients, dataset_names, doubts, validation};
 use crate::{Expressions, Physics, Setup, Sides};
-
-/// How the fault begins that a temperature outside [`Step::safe`] raises.
-pub(super) const UNSAFE_TEMPERATURE: &str = "the temperature has left";
 
 impl Physics for PhaseField {
     const NAME: &'static str = "phasefield";
@@ -84,7 +82,8 @@ impl Physics for PhaseField {
         // Where the extremes lie at the grid's ends and no table bounds the step, the host watches the temperature.
         let is_plain = temperature.pulled.is_some() && heat.is_none() && !alloy.is_real();
         let watched = (!is_plain).then_some((&time_step, temperature.reference));
-        let [step_phi, step_mu] = record_step(&mut program, &scheme, [phi, mu], watched, grains.as_ref());
+        let [step_phi, step_mu] =
+            step::record(&mut program, &scheme, [phi, mu], grains.as_ref(), watched, heat.is_some());
         let shown = (!is_plain).then(|| theta.now + temperature.reference);
         let outputs = Outputs::new(&mut program, &scheme, [phi, mu], conducted, shown, grains.as_ref());
         let fills = [phi, mu].into_iter().chain(conducted).map(|buffers| Action::Fill(buffers.fill));
@@ -130,10 +129,6 @@ impl Physics for PhaseField {
     }
 }
 
-fn fractions(phi: Field, grains: Option<&Grains>) -> Fractions {
-    grains.map_or_else(|| Fractions::of(phi), |grains| grains.slots.fractions(phi))
-}
-
 /// A config's diagnostics may use the datasets, at positions that move with the window.
 fn diagnostic_expressions(
     config: &Config,
@@ -150,44 +145,4 @@ fn diagnostic_expressions(
     quantities.extend(temperature.filter(|_| !is_taken).map(|temperature| ("temperature".into(), temperature)));
     quantities.extend(liquidus_quantity(liquidus));
     Ok(Expressions::with_quantities(config, setup, &quantities)?.with_position(scheme.position()))
-}
-
-/// The two halves of a step. If they are to watch the temperature, they need its safe range and its reference.
-fn record_step(
-    program: &mut ProgramBuilder,
-    scheme: &Scheme,
-    [phi, mu]: [Buffers; 2],
-    watched: Option<(&Step, f64)>,
-    grains: Option<&Grains>,
-) -> [Vec<Action>; 2] {
-    let (alloy, melt) = (scheme.alloy, scheme.alloy.melt());
-    // The inside of a grain is no one state, since it holds the grain's id.
-    let resting = alloy.has_melt.then_some(melt).into_iter().chain((0..melt).filter(|_| grains.is_none()));
-    program.rest_states(phi.now, &resting.map(|phase| Alloy::pure(phase, phi.now)).collect::<Vec<_>>());
-    let (next_phi, is_sound) = match grains {
-        Some(grains) => scheme.next_grains(grains, phi.now),
-        None => {
-            // The projection bounds every number, so one test of the sum finds all that can go wrong.
-            let next_phi = scheme.next_phi();
-            let sum: Expr = next_phi.iter().copied().sum();
-            (next_phi, sum.equals(sum))
-        }
-    };
-    let phi_kernel = program.kernel("phi").store(phi.next, &next_phi).require(is_sound, "`phi` is not finite");
-    let (phi_kernel, mut mu_kernel) = (phi_kernel.keeps_rest().add(), program.kernel("mu"));
-    if let Some((Step { safe, .. }, reference)) = watched {
-        let (theta, [least, greatest]) = (scheme.theta.next, [safe.start(), safe.end()].map(|end| end + reference));
-        let problem =
-            format!("{UNSAFE_TEMPERATURE} the range from {least:.4e} to {greatest:.4e}, in which steps are stable,");
-        mu_kernel = mu_kernel.require(theta.gt(*safe.start()) & theta.lt(*safe.end()), problem);
-    }
-    let has_solute = !alloy.components.is_empty();
-    let mu_kernel =
-        has_solute.then(|| mu_kernel.store_finite(mu.next, &scheme.next_mu(&fractions(phi.next, grains))).add());
-    // One fill serves both twins: φ is swapped for it, and back for the μ kernel, which reads both.
-    let swap_phi = Action::Swap(phi.now, phi.next);
-    [
-        [&[Action::Launch(phi_kernel)], &phi.advance()[..], &[swap_phi]].concat(),
-        mu_kernel.map(Action::Launch).into_iter().chain([swap_phi]).chain(mu.advance()).collect(),
-    ]
 }

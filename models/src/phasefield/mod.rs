@@ -18,6 +18,7 @@ mod scheme;
 mod series;
 mod shapes;
 mod stability;
+mod step;
 mod study;
 mod temperature;
 mod tip;
@@ -184,7 +185,7 @@ impl Model for PhaseField {
         match &mut self.balance {
             Some(balance) => simulation.run(&self.step_phi).and_then(|()| balance.step(simulation, &self.step_mu))?,
             // As one list, a step is never cut by the end of a batch, so batches recur.
-            None => simulation.run(&[&self.step_phi[..], &self.step_mu].concat())?,
+            None => simulation.run_step(&[&self.step_phi[..], &self.step_mu].concat())?,
         }
         self.window.as_mut().map_or(Ok(()), |window| window.follow(simulation))?;
         if let Some(nucleation) = &self.nucleation {
@@ -194,7 +195,7 @@ impl Model for PhaseField {
     }
 
     fn remedy(&self, fault: &Fault) -> String {
-        if fault.problem.starts_with(build::UNSAFE_TEMPERATURE) {
+        if fault.problem.starts_with(step::UNSAFE_TEMPERATURE) {
             return "check `phasefield.temperature` and `phasefield.heat`; a shorter step widens that range".into();
         }
         format!("take shorter steps than the bound of {:.4e}, and check the first state", self.time_step.bound)

@@ -67,10 +67,11 @@ impl Bench {
                 }
                 // A placement may turn out to be another: the backend's own choice, or tiling where nothing is shared.
                 let actual = probe.executor().passes(kernel)[0].schedule;
-                if seen.contains(&(actual.placement, actual.ordering)) {
+                let kind = (actual.placement, actual.ordering, actual.streaming, actual.queue);
+                if seen.contains(&kind) {
                     continue;
                 }
-                seen.push((actual.placement, actual.ordering));
+                seen.push(kind);
                 if let Some(effort) = self.effort {
                     Search::new(probe, choices, math, self.may_store).fastest_in_place(effort)?;
                 }
@@ -110,9 +111,18 @@ fn seconds_per_step(case: &mut Case, steps: u64) -> crate::Result<f64> {
     Ok(start.elapsed().as_secs_f64() / steps as f64)
 }
 
+/// Goes on until a step that has two forms has chosen one.
+pub(super) fn settle_form(case: &mut Case) -> crate::Result<()> {
+    while case.simulation().is_trying_forms() {
+        case.advance(1)?;
+    }
+    Ok(())
+}
+
 /// Times real steps by the wall clock, with their halo fills, reductions and launches.
 pub(super) fn whole_step(case: &mut Case, rounds: usize) -> crate::Result<Timing> {
     case.advance(1)?;
+    settle_form(case)?;
     let wanted = (STEP_ROUND_SECONDS / seconds_per_step(case, 2)?).clamp(1.0, MOST_STEPS as f64) as u64;
     let steps = if wanted > 1 { wanted.next_multiple_of(STEP_MULTIPLE) } else { 1 };
     // Twice, since a GPU records a batch of launches when it first recurs.

@@ -48,6 +48,8 @@ impl Args {
         }
         let mut scenario = Scenario::new(config, context.registry)?.without_slips()?;
         self.schedule.force(&mut scenario.schedule);
+        // Which kernels have their variants listed must not depend on the state.
+        scenario.schedule.fusion = scenario.schedule.fusion.or(self.variants.then_some(false));
         let (backend, forced, program) =
             (self.backend.open(context.ranks)?, scenario.schedule.clone(), scenario.program());
         scenario.schedule = tuning::with_winners(&forced, &*backend, &program);
@@ -80,6 +82,7 @@ impl Args {
             Some(_) => measure::operator_rounds(&mut case)?,
             None => case.keeping_state(|case| whole_step(case, bench.rounds))?,
         };
+        measure::settle_form(&mut case)?;
         let kernels = tuning::probe_step(&mut case, move |probe| bench.kernel(probe))?;
         let report = Report::new(&layout, self.after, roofline, kernels, step, operator_outputs);
         if let Some(folder) = &self.emit {

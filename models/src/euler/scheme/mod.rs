@@ -19,7 +19,7 @@ use sim_core::{Expr, Field, Vector};
 use super::gas::{Gas, unit_vector};
 pub(super) use hybrid::{Hybrid, Sensor};
 pub(super) use limiter::Limiter;
-use points::{Point, Stencil};
+use points::{Seen, Stencil};
 pub(super) use tracer::upwind_tracer_flux;
 pub(super) use viscous::Diffusion;
 use waves::{Frame, Waves};
@@ -65,8 +65,8 @@ fn central(values: [Expr; 6]) -> Expr {
     (0..3).map(|j| (values[j] + values[5 - j]) * (CENTRAL[j] / 60.0)).sum()
 }
 
-fn differences(values: &[Vec<Expr>; 6]) -> [Vector; 5] {
-    std::array::from_fn(|j| Vector::of(&values[j + 1]) - &values[j])
+fn differences(values: [&Vector; 6]) -> [Vector; 5] {
+    std::array::from_fn(|j| values[j + 1] - values[j])
 }
 
 impl Scheme {
@@ -78,43 +78,37 @@ impl Scheme {
             None => Frame::along(direction.axis, direction.dimensions()),
             Some(_) => Frame::between(direction.axis, &points[2].area, &points[3].area),
         };
-        let speeds = points.each_ref().map(|point| stencil.speed_along(point, &frame.normal));
-        let fluxes: [_; 6] = std::array::from_fn(|j| stencil.flux_along(&points[j], &frame.normal, speeds[j]));
-        let jumps = differences(&fluxes);
-        let dissipation = self.dissipation(&points, &frame, speeds, &jumps);
+        let waves = Waves::between(self.gas, &points[2], &points[3], &frame);
+        let seen = points.each_ref().map(|point| stencil.seen(point, &waves, &frame.normal));
+        let jumps = differences(seen.each_ref().map(|point| &point.flux));
+        let jumps = if direction.fluxes.is_some() { jumps.map(|jump| waves.comoving(&jump)) } else { jumps };
+        let dissipation = self.dissipation(&seen, &waves, &jumps);
 
-        let through_face = |v: usize| match direction.area {
+        let flux = match direction.area {
             None => {
-                let (inner, outer) = (fluxes[2][v] + fluxes[3][v], fluxes[1][v] + fluxes[4][v]);
-                inner * (7.0 / 12.0) - outer * (1.0 / 12.0) + dissipation[v] * (1.0 / 24.0)
+                let mean = (&seen[2].flux + &seen[3].flux) * 0.5;
+                waves.on_grid(&(mean + (dissipation + (&jumps[1] - &jumps[3]) * 2.0) * (1.0 / 24.0)))
             }
             // The dissipation counts from the fourth-order value, which exceeds the sixth-order one by `excess / 60`.
             Some(_) => {
-                let excess = (jumps[0][v] - jumps[4][v]) + (jumps[3][v] - jumps[1][v]) * 2.0;
-                let own = central(points.each_ref().map(|point| point.own_flux[v]));
-                own + (frame.area * (1.0 / 24.0)) * (dissipation[v] + excess * 0.4)
+                let excess = (&jumps[0] - &jumps[4]) + (&jumps[3] - &jumps[1]) * 2.0;
+                let added = waves.on_grid(&(dissipation + excess * 0.4)).into_iter().enumerate();
+                let own = |v: usize| central(points.each_ref().map(|point| point.own_flux[v]));
+                added.map(|(v, added)| own(v) + (frame.area * (1.0 / 24.0)) * added).collect()
             }
         };
-        let flux: Vec<Expr> = (0..dissipation.len()).map(through_face).collect();
         limiter.map_or(flux.clone(), |limiter| limiter.apply(self.gas, direction.axis, &points, flux))
     }
 
-    /// 24 times what upwinding adds to the fourth-order central flux per area.
-    fn dissipation(
-        &self,
-        points: &[Point; 6],
-        frame: &Frame,
-        speeds: [Expr; 6],
-        flux_jumps: &[Vector; 5],
-    ) -> Vec<Expr> {
-        let waves = Waves::between(self.gas, &points[2], &points[3], frame);
+    /// 24 times what upwinding adds to the fourth-order central flux per area, as a comoving vector.
+    fn dissipation(&self, points: &[Seen; 6], waves: &Waves, flux_jumps: &[Vector; 5]) -> Vector {
         let flux_jumps = flux_jumps.each_ref().map(|jump| waves.amplitudes(jump));
-        let state_jumps = differences(&points.each_ref().map(|point| point.state.clone()));
+        let state_jumps = differences(points.each_ref().map(|point| &point.state));
         let state_jumps = state_jumps.each_ref().map(|jump| waves.amplitudes(jump));
 
         let units = self.is_scaled.then(|| waves.units());
         let strength = |(wave, sound_sign): (usize, f64)| {
-            let each = (0..6).map(|j| (speeds[j] + points[j].sound * sound_sign).abs());
+            let each = points.iter().map(|point| (point.speed + point.sound * sound_sign).abs());
             let fastest = each.reduce(Expr::max).expect("there are six points") * self.lf_factor;
             let [unit, inverse] = units.as_ref().map_or([1.0.into(); 2], |units| units[wave]);
             let split = |j: usize, alpha: Expr| alpha.mul_add(state_jumps[j][wave], flux_jumps[j][wave]) * inverse;

@@ -3,6 +3,7 @@
 use sim_core::{Expr, Offset, Stage, Vector, along};
 
 use super::Direction;
+use super::waves::Waves;
 use crate::euler::gas::{Gas, flux, split};
 
 /// One of the six points of a face's stencil.
@@ -65,18 +66,36 @@ impl<'a> Stencil<'a> {
         })
     }
 
-    /// A point's velocity along the face's normal.
-    pub fn speed_along(&self, point: &Point, normal: &[Expr]) -> Expr {
-        if self.direction.area.is_none() { self.stage.at(3, point.offset) } else { point.speed_along(normal) }
+    /// A point as seen from the face's Roe state.
+    pub fn seen(&self, point: &Point, waves: &Waves, normal: &[Expr]) -> Seen {
+        let state = waves.comoving(&point.state);
+        let (speed, drift) = if self.direction.area.is_none() {
+            let speed = self.stage.at(3, point.offset);
+            (speed, speed - waves.normal_speed())
+        } else {
+            let drift = state[2] * point.lightness.square();
+            (drift + waves.normal_speed(), drift)
+        };
+        let flux = match self.direction.fluxes {
+            Some(fluxes) => given_flux(&fluxes.all_at(point.offset), normal).into(),
+            None => {
+                let mut flux = &state * speed;
+                flux[1] += point.pressure * drift;
+                flux[2] += point.pressure;
+                flux
+            }
+        };
+        Seen { state, flux, speed, sound: point.sound }
     }
+}
 
-    /// A point's flux along the face's normal.
-    pub fn flux_along(&self, point: &Point, normal: &[Expr], speed: Expr) -> Vec<Expr> {
-        match self.direction.fluxes {
-            Some(fluxes) => given_flux(&fluxes.all_at(point.offset), normal),
-            None => flux(&point.state, point.pressure, normal, speed),
-        }
-    }
+/// A point's comoving state, and its flux and velocity along the face's normal.
+pub(super) struct Seen {
+    pub state: Vector,
+    /// It is comoving too, unless the fluxes are given.
+    pub flux: Vector,
+    pub speed: Expr,
+    pub sound: Expr,
 }
 
 impl Point {

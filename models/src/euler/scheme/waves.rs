@@ -5,42 +5,60 @@ use sim_core::{Expr, Vector};
 use super::points::Point;
 use crate::euler::gas::{Gas, join, split, unit_vector};
 
-/// A face's area, unit normal and unit tangents.
+/// A face's area and unit normal. The tangents are the mirror images of the other Cartesian axes under the reflection
+/// that takes `axis` onto the normal's line. They are applied, but never formed.
 pub(super) struct Frame {
     pub area: Expr,
     pub normal: Vec<Expr>,
-    tangents: Vec<Vec<Expr>>,
+    axis: usize,
+    /// That of the normal's entry along `axis`.
+    sign: Expr,
+    /// Each other axis, and the multiple of `normal + sign e_axis` that it exceeds its tangent by.
+    leans: Vec<(usize, Expr)>,
 }
 
 impl Frame {
     /// A face of a uniform grid, per area.
     pub fn along(axis: usize, dimensions: usize) -> Self {
-        let tangents = (0..dimensions).filter(|&other| other != axis).map(|other| unit_vector(other, dimensions));
-        Self { area: 1.0.into(), normal: unit_vector(axis, dimensions), tangents: tangents.collect() }
+        Self::new(1.0.into(), unit_vector(axis, dimensions), axis)
     }
 
-    /// The face between two points with these area vectors. The tangents are the mirror images of the other Cartesian
-    /// axes under the reflection that takes `axis` onto the normal's line.
+    /// The face between two points with these area vectors.
     pub fn between(axis: usize, below: &[Expr], above: &[Expr]) -> Self {
         let sum = Vector::of(below) + above;
         let length = sum.dot(&sum).sqrt_in_range();
-        let inverse = length.recip_in_range();
-        let normal = (&sum * inverse).to_vec();
+        Self::new(length * 0.5, (&sum * length.recip_in_range()).to_vec(), axis)
+    }
 
+    fn new(area: Expr, normal: Vec<Expr>, axis: usize) -> Self {
         let slant = (normal[axis].abs() + 1.0).recip_in_range();
-        let tangent = |b: usize| {
-            let entry = |i: usize| match i == axis {
-                true => normal[axis].ge(0.0).select(-normal[b], normal[b]),
-                false => f64::from(i == b) - normal[b.min(i)] * slant * normal[b.max(i)],
-            };
-            (0..sum.len()).map(entry).collect()
-        };
-        let tangents = (0..sum.len()).filter(|&b| b != axis).map(tangent).collect();
-        Self { area: length * 0.5, normal, tangents }
+        let leans = (0..normal.len()).filter(|&b| b != axis).map(|b| (b, normal[b] * slant)).collect();
+        let sign = normal[axis].ge(0.0).select(1.0, -1.0).cast(normal[axis].ty());
+        Self { area, normal, axis, sign, leans }
+    }
+
+    /// A vector's parts along the normal and along each tangent.
+    fn resolve(&self, vector: &[Expr]) -> Vec<Expr> {
+        let along_normal = Expr::dot(&self.normal, vector);
+        let mirrored = along_normal + self.sign * vector[self.axis];
+        [along_normal].into_iter().chain(self.leans.iter().map(|&(b, lean)| vector[b] - lean * mirrored)).collect()
+    }
+
+    /// The vector with these parts.
+    fn compose(&self, parts: &[Expr]) -> Vector {
+        let tangents = || self.leans.iter().zip(&parts[1..]);
+        let leaning: Expr = tangents().map(|(&(_, lean), &part)| lean * part).sum();
+        let mut vector = Vector::of(&self.normal) * (parts[0] - leaning);
+        vector[self.axis] -= self.sign * leaning;
+        tangents().for_each(|(&(b, _), &part)| vector[b] += part);
+        vector
     }
 }
 
 /// The slow, fast and entropy waves, and then one shear wave for each tangent.
+///
+/// A *comoving* vector is a state or a flux as seen by one who moves with the Roe state: mass, heat, and then momentum
+/// along the normal and along each tangent.
 pub(super) struct Waves<'a> {
     frame: &'a Frame,
     velocity: Vector,
@@ -86,34 +104,41 @@ impl<'a> Waves<'a> {
     pub fn units(&self) -> Vec<[Expr; 2]> {
         let inverse_sound = self.half_inverse_sound * 2.0;
         let [unit, inverse] = [self.volume.recip_in_range() * self.sound, self.volume * inverse_sound];
-        let shear = std::iter::repeat_n([unit * self.sound, inverse * inverse_sound], self.frame.tangents.len());
+        let shear = std::iter::repeat_n([unit * self.sound, inverse * inverse_sound], self.frame.leans.len());
         [[unit, inverse]; 3].into_iter().chain(shear).collect()
     }
 
-    /// The amplitude of each wave in a vector.
-    pub fn amplitudes(&self, vector: &[Expr]) -> Vec<Expr> {
+    /// The Roe state's velocity along the normal.
+    pub fn normal_speed(&self) -> Expr {
+        self.velocity.dot(&self.frame.normal)
+    }
+
+    pub fn comoving(&self, vector: &[Expr]) -> Vector {
         let (mass, momentum, energy) = split(vector);
         let heat =
             momentum.iter().zip(self.velocity.iter()).fold(energy + self.kinetic * mass, |sum, (&m, &u)| sum - u * m);
-        let acoustic = heat * self.half_inverse_thermal;
-        let relative = Vector::of(momentum) - &self.velocity * mass;
-        let normal = Expr::dot(&self.frame.normal, &relative);
-        let [slow, fast] =
-            [-self.half_inverse_sound, self.half_inverse_sound].map(|scale| scale.mul_add(normal, acoustic));
-        let shear = self.frame.tangents.iter().map(|tangent| Expr::dot(tangent, &relative));
-        [slow, fast, mass - acoustic * 2.0].into_iter().chain(shear).collect()
+        [mass, heat].into_iter().chain(self.frame.resolve(&(Vector::of(momentum) - &self.velocity * mass))).collect()
     }
 
-    /// The vector in which the waves have these amplitudes.
-    pub fn combine(&self, amplitudes: &[Expr]) -> Vec<Expr> {
+    /// The inverse of [`Waves::comoving`].
+    pub fn on_grid(&self, comoving: &[Expr]) -> Vec<Expr> {
+        let (mass, heat, relative) = (comoving[0], comoving[1], self.frame.compose(&comoving[2..]));
+        let energy =
+            relative.iter().zip(self.velocity.iter()).fold(heat + self.kinetic * mass, |sum, (&r, &u)| sum + u * r);
+        join(mass, &relative + &self.velocity * mass, energy)
+    }
+
+    /// The amplitude of each wave in a comoving vector.
+    pub fn amplitudes(&self, comoving: &[Expr]) -> Vec<Expr> {
+        let acoustic = comoving[1] * self.half_inverse_thermal;
+        let [slow, fast] =
+            [-self.half_inverse_sound, self.half_inverse_sound].map(|scale| scale.mul_add(comoving[2], acoustic));
+        [&[slow, fast, comoving[0] - acoustic * 2.0], &comoving[3..]].concat()
+    }
+
+    /// The comoving vector in which the waves have these amplitudes.
+    pub fn combine(&self, amplitudes: &[Expr]) -> Vector {
         let (acoustic, push) = (amplitudes[1] + amplitudes[0], (amplitudes[1] - amplitudes[0]) * self.sound);
-        let mass = acoustic + amplitudes[2];
-        let along_axis = |i: usize| {
-            let shear = self.frame.tangents.iter().zip(&amplitudes[3..]).map(|(tangent, &shear)| tangent[i] * shear);
-            self.frame.normal[i] * push + shear.sum::<Expr>()
-        };
-        let relative: Vector = (0..self.velocity.len()).map(along_axis).collect();
-        let momentum = &relative + &self.velocity * mass;
-        join(mass, momentum, relative.dot(&self.velocity) + self.thermal * acoustic + self.kinetic * mass)
+        [&[acoustic + amplitudes[2], self.thermal * acoustic, push], &amplitudes[3..]].concat().into()
     }
 }

@@ -57,17 +57,18 @@ impl Weno {
     }
 
     fn side(self, [a, b, c, d]: [Expr; 4], has_range: bool) -> Side {
-        // Three times the usual indicators, multiplied out. The forms are well conditioned, so little cancels.
+        // Three times the usual indicators, with their squares completed.
         let floor = 3.0 * self.epsilon;
-        let outer = |far: Expr, near: Expr| far * (far - near * 2.75) + (near * 2.5).mul_add(near, floor);
-        let roughness = [outer(a, b), b * (b - c * 1.25) + c.mul_add(c, floor), outer(d, c)];
+        let completed = [b.mul_add(-11.0 / 8.0, a), c.mul_add(-5.0 / 8.0, b), c.mul_add(-11.0 / 8.0, d)];
+        let remainders = [b, c, c].map(|near| (near * (39.0 / 64.0)).mul_add(near, floor));
+        let roughness = [0, 1, 2].map(|s| completed[s].mul_add(completed[s], remainders[s]));
 
         let others = if has_range { products_of_others(roughness, 1.0) } else { scaled_products(roughness, floor) };
         let [first, middle, last] = match self.weights {
             Weights::Js => others.map(Expr::square),
             Weights::Z => [0, 1, 2].map(|s| (roughness[s] + (roughness[0] - roughness[2]).abs()) * others[s]),
         };
-        let linear = c.mul_add(-2.0, b) + d;
+        let linear = completed[1] + completed[2];
         Side {
             linear,
             numerator: first * (b.mul_add(-2.0, a) + c) + (last * 1.5) * linear,

@@ -28,10 +28,6 @@ impl Fractions {
         self.values[phase].shifted(offset)
     }
 
-    pub fn all_at(&self, offset: Offset) -> Vec<Expr> {
-        Expr::all_shifted(&self.values, offset)
-    }
-
     /// The weights `φ²` by which the phases mix, before the division by their sum.
     pub fn weights(&self) -> Vec<Expr> {
         self.squares.clone().unwrap_or_else(|| self.values.iter().map(|phi| phi.square()).collect())

@@ -3,10 +3,10 @@
 use std::f64::consts::PI;
 
 use sim_core::expr::Type;
-use sim_core::{Expr, Param, Stage, when};
+use sim_core::{Expr, Param, Stage, Vector, when};
 
 use super::matrix::{Solver, eliminate, inverse, multiply_add, solve};
-use super::stencil::{Face, around};
+use super::stencil::{Face, around, is_mixed, opposite_sums};
 use super::thermodynamics::Parabola;
 use super::{Fractions, Scheme, all_equal, zeros};
 use crate::phasefield::alloy::Phase;
@@ -15,12 +15,9 @@ use crate::phasefield::alloy::Phase;
 const LEAST_SQUARED_GRADIENT: f64 = 1e-12;
 
 impl Scheme<'_> {
-    /// μ after the step, given φ after it.
-    pub fn next_mu(&self, next_phi: &Fractions) -> Vec<Expr> {
-        let dimensions = self.grid.dimensions();
-        let faces: Vec<_> = (0..dimensions).map(|axis| self.solute_flux(Face { axis, dimensions }, next_phi)).collect();
-        let gain: Vec<Expr> =
-            (0..self.mu.components()).map(|i| faces.iter().map(|face| face.difference(i)).sum()).collect();
+    /// μ after the step but for the anti-trapping current, given φ after the step.
+    pub fn diffused_mu(&self, next_phi: &Fractions) -> Vec<Expr> {
+        let gain = self.gain(|face| self.diffusion(face));
 
         // After the projection, a phase that is 1 leaves the others no weight.
         let is_only: Vec<Expr> = next_phi.iter().map(|phi| phi.equals(1.0)).collect();
@@ -30,6 +27,29 @@ impl Scheme<'_> {
             when(is_only[phase], &self.next_mu_in_bulk(&phases[phase], &gain), &otherwise)
         });
         when(!is_bulk, &self.next_mu_in_mixture(next_phi, &gain), &in_bulk)
+    }
+
+    /// The `diffused` μ with the anti-trapping current added. c is linear in μ, so that takes one more solve.
+    pub fn next_mu(&self, next_phi: &Fractions, diffused: &[Expr]) -> Vec<Expr> {
+        let (after, total) = self.weighted_mixture(&next_phi.weights(), self.theta.next);
+        let gain: Vec<Expr> =
+            self.gain(|face| self.reversed_anti_trapping(face, next_phi)).iter().map(|&gain| gain * total).collect();
+        let change = self.solver()(&after.susceptibility, 1.0.into(), &gain);
+        when(self.is_at_front(), &(Vector::of(diffused) + change), diffused)
+    }
+
+    /// Whether the melt has an interface in the cell or at one of its faces.
+    fn is_at_front(&self) -> Expr {
+        let (melt, dimensions) = (self.phi[self.alloy.melt()], self.grid.dimensions());
+        is_mixed(opposite_sums(&around(melt), dimensions).into_iter().sum::<Expr>() + melt, 2 * dimensions + 1)
+    }
+
+    /// What a cell gains, if `flux` is what enters the cell below a face from the one above it, as a concentration.
+    fn gain(&self, flux: impl Fn(Face) -> Vec<Expr>) -> Vec<Expr> {
+        let dimensions = self.grid.dimensions();
+        let faces: Vec<_> =
+            (0..dimensions).map(|axis| Stage::on_faces(axis, &flux(Face { axis, dimensions }))).collect();
+        (0..self.mu.components()).map(|i| faces.iter().map(|face| face.difference(i)).sum()).collect()
     }
 
     /// Solves `c(after) = c(before) + gain`, multiplied through by both sums of weights to save their divisions.
@@ -55,18 +75,6 @@ impl Scheme<'_> {
 
     fn solver(&self) -> Solver {
         if self.alloy.is_real() && self.mu.get(0).ty() == Type::F32 { eliminate } else { solve }
-    }
-
-    /// What enters the cell below the face from the one above it, as a concentration.
-    fn solute_flux(&self, face: Face, next_phi: &Fractions) -> Stage {
-        let trapped = match self.alloy.anti_trapping {
-            true => self.reversed_anti_trapping(face, next_phi),
-            false => zeros(self.mu.components()),
-        };
-        // Adding the current last lets all the diffusion be done before its guard.
-        let flux: Vec<Expr> =
-            self.diffusion(face).into_iter().zip(trapped).map(|(flux, current)| flux + current).collect();
-        Stage::on_faces(face.axis, &flux)
     }
 
     /// `M ∂μ Δt / Δx`, and in a real alloy the drift that makes this Fick's flux.
@@ -114,14 +122,14 @@ impl Scheme<'_> {
             let alignment = Expr::dot(&gradient, &melt_gradient) * gradient[face.axis];
             // The divisor lies between 1e-23 and 1e4.
             let inverse = (squared_length(&gradient) * divisor).recip_in_range();
-            let root = sums[solid].mul_add(under_root, Expr::LEAST_IN_RANGE).sqrt_in_range();
-            let amount = root * (growth * (alignment * inverse));
+            // With this in the guard's condition, the melt's gradient is computed once for all solids.
+            let radicand = sums[solid].mul_add(under_root, Expr::LEAST_IN_RANGE);
+            let amount = radicand.sqrt_in_range() * (growth * (alignment * inverse));
             let gap = self.on_face(&[(&phases[solid], strength), (&phases[melt], -strength)], face);
             let gap = gap.with_susceptibility_times(0.5.into()).concentration(&face.sum(&self.mu.all()));
             let with_this: Vec<Expr> = current.iter().zip(gap).map(|(&sum, gap)| sum + amount * gap).collect();
-            current = if melt == 1 { with_this } else { when(sums[solid].gt(0.0), &with_this, &current) };
+            current = if melt == 1 { with_this } else { when(radicand.gt(Expr::LEAST_IN_RANGE), &with_this, &current) };
         }
-        let is_front = sums[melt].gt(0.0) & sums[..melt].iter().copied().sum::<Expr>().gt(0.0);
-        when(is_front, &current, &nothing)
+        when(sums[melt].gt(0.0) & sums[melt].lt(2.0), &current, &nothing)
     }
 }

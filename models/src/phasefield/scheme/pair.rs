@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use sim_core::{Expr, along};
 
 use super::anisotropy::{Anisotropy, PairGradient};
-use super::stencil::{Around, Face, central_differences};
+use super::stencil::{Around, Face, central_differences, opposite_sums};
 use super::{Scheme, zeros};
 use crate::phasefield::alloy::Interface;
 
@@ -48,37 +48,43 @@ impl Scheme<'_> {
 }
 
 impl Pair {
-    /// `ε P / Δx` of the two, on a face.
+    /// `ε P / Δx` of the two, on a face. That of an isotropic pair is part of [`Pair::add_forces`] instead.
     pub fn flux(&self, face: Face, phi: [Around; 2]) -> [Expr; 2] {
-        let [below, above] = [along(face.axis, -1), [0; 3]].map(|offset| phi.map(|phi| phi(offset)));
-        let sums = [below[0] + above[0], below[1] + above[1]];
-        let normal_part = match &self.anisotropy {
-            None => (below[0] * above[1] - below[1] * above[0]) * self.stiffness,
-            Some(anisotropy) => {
-                let gradients = phi.map(|phi| face.gradient(phi));
-                let mut normal = zeros(face.dimensions);
-                normal[face.axis] = self.stiffness / 8.0;
-                let q = PairGradient::new(sums, [&gradients[0], &gradients[1]], 8.0 * self.spacing);
-                q.response(anisotropy, &[&normal], false)[0]
-            }
-        };
+        let Some(anisotropy) = &self.anisotropy else { return [0.0.into(); 2] };
+        let sums = phi.map(|phi| phi(along(face.axis, -1)) + phi([0; 3]));
+        let gradients = phi.map(|phi| face.gradient(phi));
+        let mut normal = zeros(face.dimensions);
+        normal[face.axis] = self.stiffness / 8.0;
+        let q = PairGradient::new(sums, [&gradients[0], &gradients[1]], 8.0 * self.spacing);
+        let normal_part = q.response(anisotropy, &[&normal], false)[0];
         [-(sums[1] * normal_part), sums[0] * normal_part]
     }
 
     /// Adds `-ε B` and the obstacle potential to the forces at `[a, b]`.
     pub fn add_forces(&self, phi: [Around; 2], [a, b]: [usize; 2], forces: &mut Forces) {
-        let (stiffness, mut coupling) = (0.5 * self.stiffness, self.barrier);
-        if let Some(products) = self.response_in_cell(phi) {
-            forces.direct[a] -= products[1] * stiffness;
-            forces.direct[b] += products[0] * stiffness;
+        let own = phi.map(|phi| phi([0; 3]));
+        let couplings = if let Some(products) = self.response_in_cell(phi) {
+            forces.direct[a] -= products[1] * (0.5 * self.stiffness);
+            forces.direct[b] += products[0] * (0.5 * self.stiffness);
+            [self.barrier; 2]
         } else {
-            let [first, second] = phi.map(|phi| central_differences(phi, self.dimensions));
-            coupling += Expr::dot(&first, &second) * stiffness;
-            forces.proportional[a] -= Expr::dot(&second, &second) * stiffness;
-            forces.proportional[b] -= Expr::dot(&first, &first) * stiffness;
-        }
-        forces.direct[a] += phi[1]([0; 3]) * coupling;
-        forces.direct[b] += phi[0]([0; 3]) * coupling;
+            // The six faces and the centre together: V_ab of docs/phasefield-method.md. Pairs share most of it.
+            let (sums, differences) = (
+                phi.map(|phi| opposite_sums(phi, self.dimensions)),
+                phi.map(|phi| central_differences(phi, self.dimensions)),
+            );
+            let symmetric = |i: usize, j: usize| {
+                let products =
+                    |axis: usize| [(sums[i][axis] * 0.5) * sums[j][axis], differences[i][axis] * differences[j][axis]];
+                (0..self.dimensions).flat_map(products).sum::<Expr>()
+            };
+            let v = |i: usize, j: usize| symmetric(i.min(j), i.max(j)) + own[j] * sums[i].iter().copied().sum::<Expr>();
+            forces.proportional[a] -= v(1, 1) * self.stiffness;
+            forces.proportional[b] -= v(0, 0) * self.stiffness;
+            [v(0, 1), v(1, 0)].map(|v| self.barrier + v * self.stiffness)
+        };
+        forces.direct[a] += own[1] * couplings[0];
+        forces.direct[b] += own[0] * couplings[1];
     }
 
     /// The factor of τ in the cell: A² or 1.

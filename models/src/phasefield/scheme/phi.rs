@@ -3,12 +3,12 @@
 //! The projection ignores whatever all phases have in common, so the forces here are right only up to such a term.
 
 use sim_core::random::{philox_in_kernel, uniform_in_kernel};
-use sim_core::{Expr, Param, Stage, along, when};
+use sim_core::{Expr, Param, Stage, when};
 
 use super::pair::Forces;
-use super::stencil::{Face, around};
+use super::stencil::{Face, around, opposite_sums};
 use super::thermodynamics::Parabola;
-use super::{Scheme, all_equal, any_nonzero, simplex, zeros};
+use super::{Scheme, all_equal, simplex, zeros};
 use crate::phasefield::alloy::Interface;
 
 /// η_τ, which keeps τ defined in a bulk phase.
@@ -18,7 +18,7 @@ impl Scheme<'_> {
     /// φ after the step.
     pub fn next_phi(&self) -> Vec<Expr> {
         let (phi, dimensions) = (&self.phi, self.grid.dimensions());
-        let faces: Vec<_> = (0..dimensions).map(|axis| self.phi_flux(Face { axis, dimensions })).collect();
+        let faces: Vec<_> = (0..dimensions).filter_map(|axis| self.phi_flux(Face { axis, dimensions })).collect();
         let divergence = (0..phi.len()).map(|phase| faces.iter().map(|face| face.difference(phase)).sum()).collect();
 
         let (mobility, proportional) = self.mobility_and_driving_force(self.relaxation(phi));
@@ -52,44 +52,35 @@ impl Scheme<'_> {
     fn unless_at_rest(&self, next: Vec<Expr>, faces: &[Stage]) -> Vec<Expr> {
         let (phi, dimensions) = (self.phi.to_vec(), self.grid.dimensions());
         let is_pure = all_equal(&self.phi.weights(), &phi);
-        if !self.is_isotropic() {
+        let around_cell: Vec<Expr> =
+            phi.iter().map(|&phi| opposite_sums(&around(phi), dimensions).into_iter().sum()).collect();
+        let neighbours = 2.0 * dimensions as f64;
+        let is_settled = is_pure & Expr::dot(&phi, &around_cell).equals(neighbours);
+        if !faces.is_empty() {
             let uneven_faces: Expr = faces.iter().map(|face| face.get(phi.len()) + face.upper(phi.len())).sum();
-            return when(!(is_pure & uneven_faces.equals(0.0)), &next, &phi);
+            return when(!(is_settled & uneven_faces.equals(0.0)), &next, &phi);
         }
-        let neighbours = (0..dimensions).flat_map(|axis| [-1, 1].map(|cells| self.phi.all_at(along(axis, cells))));
-        let (neighbours, melt): (Vec<_>, _) = (neighbours.collect(), self.alloy.melt());
-        let is_settled = is_pure & Expr::all(neighbours.iter().map(|neighbour| all_equal(neighbour, &phi)));
         // A phase that is 1 leaves the others no weight, so ahead of the front the solids need not even be loaded.
-        let is_in_melt = Expr::all(neighbours.iter().chain([&phi]).map(|cell| cell[melt].equals(1.0)));
+        let melt = self.alloy.melt();
+        let is_in_melt = phi[melt].equals(1.0) & around_cell[melt].equals(neighbours);
         let pure_melt: Vec<Expr> = (0..phi.len()).map(|phase| f64::from(phase == melt).into()).collect();
         when(!is_in_melt, &when(!is_settled, &next, &phi), &pure_melt)
     }
 
-    fn is_isotropic(&self) -> bool {
-        self.alloy.interfaces.iter().all(|interface| interface.anisotropy == 0.0)
-    }
-
-    /// Whether φ varies across a face or along it. A rotated crystal turns either into a flux through it.
-    fn varies_at(&self, face: Face) -> Expr {
-        let gradients = self.phi.iter().map(|&phi| face.gradient(&around(phi)));
-        let along_face = gradients.flat_map(|all| all.into_iter().enumerate().filter(|&(axis, _)| axis != face.axis));
-        !all_equal(&face.below(&self.phi), &self.phi) | any_nonzero(along_face.map(|(_, gradient)| gradient))
-    }
-
-    /// `ε P / Δx` for each phase. With anisotropy there follows 1 if φ varies at the face, or else 0.
-    fn phi_flux(&self, face: Face) -> Stage {
-        let mut flux = zeros(self.phi.len());
-        for interface in &self.alloy.interfaces {
+    /// `ε P / Δx` of the anisotropic pairs for each phase, if there are any. There follows 0 where all have no `q`, and
+    /// else 1: a rotated crystal turns even a gradient along the face into a flux through it.
+    fn phi_flux(&self, face: Face) -> Option<Stage> {
+        let (mut flux, mut watched) = (zeros(self.phi.len()), Vec::new());
+        for interface in self.alloy.interfaces.iter().filter(|interface| interface.anisotropy != 0.0) {
             let [first, second] = interface.between.map(|phase| around(self.phi[phase]));
             let parts = self.pair(interface).flux(face, [&first, &second]);
             interface.between.into_iter().zip(parts).for_each(|(phase, part)| flux[phase] += part);
+            // Either phase tells that there is no `q`. The later is mostly the melt, which then tells for all pairs.
+            watched.extend(Some(interface.between[1]).filter(|phase| !watched.contains(phase)));
         }
-        // An isotropic flux costs little more than asking whether it is zero.
-        if !self.is_isotropic() {
-            flux.push(1.0.into());
-            flux = when(self.varies_at(face), &flux, &zeros(flux.len()));
-        }
-        Stage::on_faces(face.axis, &flux)
+        flux.push(1.0.into());
+        let is_uneven = Expr::any(watched.iter().map(|&phase| face.is_near_interface(&around(self.phi[phase]))));
+        (!watched.is_empty()).then(|| Stage::on_faces(face.axis, &when(is_uneven, &flux, &zeros(flux.len()))))
     }
 
     fn slowest_tau(&self) -> Expr {

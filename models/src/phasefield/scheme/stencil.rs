@@ -49,6 +49,15 @@ impl Face {
         };
         (0..self.dimensions).map(component).collect()
     }
+
+    /// Whether a phase has an interface in the cells that its gradient is taken from.
+    pub fn is_near_interface(self, phi: Around) -> Expr {
+        let in_plane = |phi: Around| {
+            let sums = opposite_sums(phi, self.dimensions).into_iter().enumerate();
+            sums.filter(|&(axis, _)| axis != self.axis).fold(phi([0; 3]), |total, (_, sum)| total + sum)
+        };
+        is_mixed(in_plane(&moved(phi, self.axis, -1)) + in_plane(phi), 4 * self.dimensions - 2)
+    }
 }
 
 fn central_difference(value: Around, axis: usize) -> Expr {
@@ -58,4 +67,14 @@ fn central_difference(value: Around, axis: usize) -> Expr {
 /// A gradient at the centre of the cell, times two spacings.
 pub(super) fn central_differences(value: Around, dimensions: usize) -> Vec<Expr> {
     (0..dimensions).map(|axis| central_difference(value, axis)).collect()
+}
+
+/// For each axis, the sum of a quantity in the two neighbours along it.
+pub(super) fn opposite_sums(value: Around, dimensions: usize) -> Vec<Expr> {
+    (0..dimensions).map(|axis| value(along(axis, 1)) + value(along(axis, -1))).collect()
+}
+
+/// Whether fractions that add up to `sum` in so many cells are not all 0, and not all 1. NaN counts.
+pub(super) fn is_mixed(sum: Expr, cells: usize) -> Expr {
+    !(sum.equals(0.0) | sum.equals(cells as f64))
 }
