@@ -1,6 +1,6 @@
 //! Puts the flux through a face together, from convection, diffusion, walls, the limiter, tracers and bodies.
 
-use sim_core::{Expr, Field, Side, Vector, when};
+use sim_core::{Expr, Field, Side, Vector, along, when};
 
 use super::bodies::Bodies;
 use super::boundary::Conditions;
@@ -50,10 +50,23 @@ impl Fluxes<'_> {
         self.sides.walls.iter().filter(move |wall| wall.axis == axis)
     }
 
+    fn diffusion(&self) -> Option<Diffusion<'_>> {
+        Diffusion::new(self.fluid, &self.state.all(), &self.tracers.densities())
+    }
+
+    /// What diffusion along an axis adds to the current cell in the time `dt`.
+    pub fn diffusive_change(&self, axis: usize, dt: Expr) -> Option<Vector> {
+        let factor = self.geometry.inverse_volume(axis) * dt;
+        if self.bodies.is_none() && self.walls(axis).next().is_none() {
+            return Some(self.diffusion()?.difference(axis, &self.geometry.face_metrics(axis), factor));
+        }
+        let lower = self.diffusive(axis)?;
+        Some((Vector::from(Expr::all_shifted(&lower, along(axis, 1))) - lower) * factor)
+    }
+
     /// What diffusion carries toward lower indices, if the gas has a viscosity.
     pub fn diffusive(&self, axis: usize) -> Option<Vector> {
-        let diffusion = Diffusion::new(self.fluid, &self.state.all(), &self.tracers.densities())?;
-        let metrics = self.geometry.face_metrics(axis);
+        let (diffusion, metrics) = (self.diffusion()?, self.geometry.face_metrics(axis));
         let mut flux = match self.bodies {
             Some(bodies) => diffusion.face_flux_with_bodies(axis, &metrics, bodies),
             None => diffusion.face_flux(axis, &metrics),

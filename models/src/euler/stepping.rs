@@ -121,12 +121,8 @@ impl Equations<'_> {
     }
 
     fn diffusive_change(&self) -> Vector {
-        let geometry = self.fluxes.geometry;
-        let changes = (0..geometry.grid().dimensions()).filter_map(|axis| {
-            let lower = self.fluxes.diffusive(axis)?;
-            let inflow = Vector::from(Expr::all_shifted(&lower, along(axis, 1))) - lower;
-            Some(inflow * (geometry.inverse_volume(axis) * Param::DT))
-        });
+        let axes = 0..self.fluxes.geometry.grid().dimensions();
+        let changes = axes.filter_map(|axis| self.fluxes.diffusive_change(axis, Param::DT.expr()));
         self.in_gas(&changes.reduce(|sum, change| sum + change).expect("the gas has a viscosity"))
     }
 

@@ -48,3 +48,23 @@ fn a_closed_box_keeps_its_mass_and_energy_and_loses_no_entropy() {
 fn the_cfl_step_agrees_with_a_short_one() {
     for_any(2, |seed, _| assert_as_with_short_steps(GAS, seed, (40, 0.1), "density", 0.01));
 }
+
+#[test]
+fn nor_do_they_with_viscosity_walls_a_body_and_a_tracer() {
+    let fields: [Measured; 3] = [
+        ("density", |frame| frame.amount),
+        ("velocity_@b", |frame| frame.length / frame.time),
+        ("dye", |_| 1.0),
+    ];
+    for_any(2, |seed, frame| {
+        let (keys, sensor) = ("euler = { positivity_limiter = true,", ["jump", "ducros"][seed as usize % 2]);
+        let more = format!(
+            "{keys} flux = 'hybrid', shock_sensor = '{sensor}', shock_threshold = 0.3, tracers = ['dye'], \
+             gas_constant = '(L/T)^2', viscosity = '1e-10 * M * L^2/T * sqrt(temperature)', \
+             bodies = [{{ name = 'rock', distance = '(a - 2.6)^2 + (b - 2.9)^2 - 0.6', temperature = 2 }}],"
+        );
+        let wall = "{ kind = 'no_slip_wall', velocity_@a = 'S * L/T * sin(a + t/T)', temperature = '1 + a/9' }";
+        let problem = format!("{}dye = 'r4'", GAS.replace(keys, &more).replace("'slip_wall'", wall));
+        assert_same_in(frame, &problem, seed, &fields, 1e-9)
+    });
+}

@@ -7,7 +7,7 @@ use sim_core::program::Inliner;
 use sim_core::{Expr, Vector, when};
 
 use super::gradients::{FaceGradients, specific_volume};
-use super::line::{Line, Primitives};
+use super::line::Line;
 use super::{Direction, Scheme};
 use crate::euler::gas::{Gas, join, split};
 use crate::euler::geometry::FaceMetrics;
@@ -34,23 +34,28 @@ pub(in crate::euler) struct Hybrid {
 const PAIRS: [(usize, usize, f64); 6] =
     [(2, 3, 1.5), (1, 3, -0.3), (2, 4, -0.3), (0, 3, 1.0 / 30.0), (1, 4, 1.0 / 30.0), (2, 5, 1.0 / 30.0)];
 
+/// The weighted sum of the fluxes between the pairs. Each pair carries the mean of its velocities, so momentum is summed
+/// point by point.
 fn central_flux(gas: Gas, line: &Line) -> Vector {
-    let weighted = PAIRS.into_iter().map(|(i, j, weight)| pair_flux(gas, &line[i], &line[j], weight));
-    let sum = weighted.reduce(|sum, pair| sum + pair).expect("there are six pairs");
-    let (mass, momentum, energy) = split(&sum);
-    join(mass * 2.0, momentum.iter().copied(), energy).into()
-}
-
-/// The flux between two points times a weight, but only half that of the mass, which is what the others are made of.
-fn pair_flux(gas: Gas, i: &Primitives, j: &Primitives, weight: f64) -> Vector {
-    let area = (&i.area + &j.area) * 0.5;
-    let (speed_i, speed_j) = (area.dot(&i.velocity), area.dot(&j.velocity));
-    let (speed, pressures) = ((speed_i + speed_j) * (weight / 8.0), i.pressure + j.pressure);
-    let half_mass = (i.density + j.density) * speed;
-    let momentum = (&i.velocity + &j.velocity) * half_mass + &area * (weight / 2.0) * pressures;
-    let work = (i.pressure * speed_j + j.pressure * speed_i) * (weight / 2.0);
-    let internal = pressures * speed * (2.0 / (gas.gamma - 1.0));
-    join(half_mass, momentum, half_mass * i.velocity.dot(&j.velocity) + (internal + work)).into()
+    let zero = Expr::from(0.0);
+    // Half of the mass that flows between each point and its partners.
+    let mut masses = [zero; 6];
+    let (mut momentum, mut kinetic, mut internal, mut work) = (line[0].velocity.map(|_| zero), zero, zero, zero);
+    for (i, j, weight) in PAIRS {
+        let (below, above) = (&line[i], &line[j]);
+        let area = (&below.area + &above.area) * 0.5;
+        let speeds = [below, above].map(|point| area.dot(&point.velocity));
+        let (speed, pressures) = ((speeds[0] + speeds[1]) * (weight / 8.0), below.pressure + above.pressure);
+        let mass = (below.density + above.density) * speed;
+        (masses[i], masses[j]) = (masses[i] + mass, masses[j] + mass);
+        momentum = momentum + area * (weight / 2.0) * pressures;
+        kinetic += mass * below.velocity.dot(&above.velocity);
+        internal += pressures * speed;
+        work += (below.pressure * speeds[1] + above.pressure * speeds[0]) * (weight / 2.0);
+    }
+    let momentum = line.iter().zip(masses).fold(momentum, |sum, (point, mass)| sum + &point.velocity * mass);
+    let energy = kinetic + work + internal * (2.0 / (gas.gamma - 1.0));
+    join((masses[0] + masses[1] + masses[2]) * 2.0, momentum, energy).into()
 }
 
 /// The size of the fourth difference of density and of pressure in the two points of the face, each with its scale.

@@ -2,7 +2,7 @@
 
 use sim_core::{Expr, Stage, Vector, along, when};
 
-use super::gradients::{FaceGradients, interpolated, specific_volume};
+use super::gradients::{FaceGradients, across, interpolated, specific_volume};
 use crate::euler::bodies::Bodies;
 use crate::euler::fluid::{Fluid, Viscosity};
 use crate::euler::gas::{join, split};
@@ -32,7 +32,7 @@ impl<'a> Diffusion<'a> {
         self.viscosity.law.at(self.quantities[self.dimensions])
     }
 
-    /// The stress on a face over the viscosity, and then each other quantity's gradient times the area vector.
+    /// The stress on a face, and then the fluxes of heat and of the tracers, all over the viscosity.
     fn strains(&self, gradients: &[Vector], area: &[Expr]) -> Vector {
         let (velocity, others) = gradients.split_at(self.dimensions);
         let axes = || 0..self.dimensions;
@@ -41,31 +41,43 @@ impl<'a> Diffusion<'a> {
             false => velocity[i][j] + velocity[j][i],
         };
         let traction = axes().map(|i| axes().map(|j| stress(i, j) * area[j]).sum());
-        traction.chain(others.iter().map(|gradient| gradient.dot(area))).collect()
+        let factors = [self.viscosity.conduction].into_iter().chain(std::iter::repeat(self.viscosity.diffusion));
+        traction.chain(others.iter().zip(factors).map(|(gradient, factor)| gradient.dot(area) * factor)).collect()
     }
 
-    /// The flux of the state and then of the tracers.
-    fn flux(&self, viscosity: Expr, velocity: &[Expr], strains: &[Expr]) -> Vec<Expr> {
+    /// The flux of the state and then of the tracers. `work` gives the work of a stress.
+    fn flux(&self, viscosity: Expr, strains: &[Expr], work: impl Fn(&[Expr]) -> Expr) -> Vector {
         let (stress, others) = strains.split_at(self.dimensions);
-        let traction = Vector::of(stress) * viscosity;
-        let energy = traction.dot(velocity) + viscosity * self.viscosity.conduction * others[0];
-        let tracers = Vector::of(&others[1..]) * (viscosity * self.viscosity.diffusion);
-        [join(0.0.into(), traction, energy), tracers.to_vec()].concat()
+        let of_gas = join(0.0.into(), stress.iter().copied(), work(stress) + others[0]);
+        Vector::from([&of_gas, &others[1..]].concat()) * viscosity
     }
 
-    /// The flux of the fourth order through the current cell's lower face.
-    pub fn face_flux(&self, axis: usize, metrics: &FaceMetrics) -> Vec<Expr> {
-        let strains = |gradients: &[Vector]| self.strains(gradients, &metrics.area);
-        let FaceGradients { points, values } =
-            FaceGradients::new(axis, metrics, &self.quantities, &[self.own_viscosity()], strains);
+    /// The value of each flux on the faces, to the fourth order.
+    fn point_values(&self, axis: usize, metrics: &FaceMetrics) -> Stage {
+        let own = self.own_viscosity();
+        let (constant, varying) = if own.as_constant().is_some() { (own, 1.0.into()) } else { (1.0.into(), own) };
+        let strains = |gradients: &[Vector]| self.strains(gradients, &metrics.area) * constant;
+        let FaceGradients { points, values } = FaceGradients::new(axis, metrics, &self.quantities, &[varying], strains);
         let velocity: Vector = points[..self.dimensions].iter().copied().map(interpolated).collect();
         let viscosities = points[self.quantities.len()];
         // At a steep change the interpolation alone could turn negative.
-        let viscosity = interpolated(viscosities).max((viscosities[1] + viscosities[2]) * 0.25);
-        let faces = Stage::on_faces(axis, &self.flux(viscosity, &velocity, &values));
-        // The difference of these is the derivative of the flux to the fourth order, and that of the flux itself is not.
+        let viscosity = (interpolated(viscosities) * (1.0 / 16.0)).max((viscosities[1] + viscosities[2]) * 0.25);
+        Stage::on_faces(axis, &self.flux(viscosity, &values, |stress| velocity.dot(stress) * (1.0 / 16.0)))
+    }
+
+    /// The flux through the current cell's lower face whose difference has the fourth order. That of the values on the
+    /// faces has only the second.
+    pub fn face_flux(&self, axis: usize, metrics: &FaceMetrics) -> Vec<Expr> {
+        let faces = self.point_values(axis, metrics);
         let [below, own, above] = [-1, 0, 1].map(|cells| Vector::from(faces.all_at(along(axis, cells))));
         (own * (26.0 / 24.0) - (below + above) * (1.0 / 24.0)).to_vec()
+    }
+
+    /// That difference across the current cell times a factor, at half the cost.
+    pub fn difference(&self, axis: usize, metrics: &FaceMetrics, factor: Expr) -> Vector {
+        let faces = self.point_values(axis, metrics);
+        let difference = |variable| across([-1, 0, 1, 2].map(|cells| faces.at(variable, along(axis, cells))));
+        (0..faces.components()).map(difference).collect::<Vector>() * (factor * (1.0 / 24.0))
     }
 
     /// The flux of the second order, which reads no value inside a body. It is zero between two such points.
@@ -90,7 +102,7 @@ impl<'a> Diffusion<'a> {
         }
         let velocity = Vector::of(&self.quantities[..self.dimensions]).map(|u| is_open.select(mean(u), 0.0));
         let viscosity = mean(Stage::on_cells(&[self.own_viscosity()]).get(0));
-        let flux = Vector::from(self.flux(viscosity, &velocity, &strains));
+        let flux = self.flux(viscosity, &strains, |stress| velocity.dot(stress));
         Stage::on_faces(axis, &flux.map(|flux| (below | above).select(flux, 0.0))).all_at([0; 3])
     }
 
