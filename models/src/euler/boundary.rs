@@ -4,7 +4,7 @@ use sim_config::{All, At, Mistakes, Name, Result};
 use sim_core::{Boundary, Expr, Field, Ghost, GhostRule, Side, Vector};
 
 use super::fluid::Fluid;
-use super::gas::{Gas, join, kinetic_energy, length, split, velocity};
+use super::gas::{Gas, join, kinetic_energy, length, reflected, split, velocity};
 use super::geometry::Geometry;
 use super::keys::{NoSlipWallKeys, OutflowKeys, SideKind, SlipWallKeys};
 use super::state::{GivenState, positive};
@@ -114,7 +114,7 @@ impl Surroundings<'_> {
                 Some((area, first)) => GhostRule::new(move |ghost| anchored(ghost, gas, &area, first)),
                 None => GhostRule::nearest(),
             },
-            SideKind::SlipWall(_) => GhostRule::new(move |ghost| reflected(ghost, area.as_deref())),
+            SideKind::SlipWall(_) => GhostRule::new(move |ghost| mirrored(ghost, area.as_deref())),
             SideKind::NoSlipWall(keys) => {
                 let keys = At { value: keys, place: kind.place.clone() };
                 let wall = Wall::new(keys, (axis, side, true.into()), expressions, self.fluid, self.geometry)?;
@@ -182,14 +182,11 @@ fn anchored(ghost: &Ghost, gas: Gas, area: &[Expr], first: Field) -> Vec<Expr> {
 }
 
 /// The mirror image, with its momentum reversed along the normal of the boundary's face.
-fn reflected(ghost: &Ghost, area: Option<&[Expr]>) -> Vec<Expr> {
+fn mirrored(ghost: &Ghost, area: Option<&[Expr]>) -> Vec<Expr> {
     let mut image = ghost.mirrored();
-    let Some(area) = area else {
+    if area.is_none() {
         image[1 + ghost.axis] = -image[1 + ghost.axis];
         return image;
-    };
-    let [beyond, within] = [0, 1].map(|depth| Expr::all_shifted(area, ghost.interior(depth)));
-    let (normal, (density, momentum, energy)) = (Vector::from(beyond) + within, split(&image));
-    let excess = normal.dot(momentum) * 2.0 / normal.dot(&normal);
-    join(density, Vector::of(momentum) - excess * normal, energy)
+    }
+    reflected(&image, &normal(area, ghost.axis, ghost.side, ghost.interior(0)[ghost.axis], image.len() - 2))
 }

@@ -81,7 +81,8 @@ impl Fluxes<'_> {
         let diffusive = diffusive.unwrap_or_else(|| vec![0.0.into(); count + self.tracers.names.len()].into());
         let mut flux = (Vector::from(self.convective(direction)) - &diffusive[..count]).to_vec();
         if let Some(limiter) = limiter {
-            flux = limiter.limit(gas, direction, flux);
+            let walls: Vec<_> = self.walls(axis).map(|wall| (wall.has_face, wall.side)).collect();
+            flux = limiter.limit(gas, direction, &walls, flux);
         }
 
         let is_near = self.bodies.map_or(false.into(), |bodies| bodies.is_near(axis));

@@ -45,6 +45,13 @@ pub(super) fn flux(state: &[Expr], pressure: Expr, area: &[Expr], speed: Expr) -
     join(Expr::dot(area, momentum), momentum_flux, (energy + pressure) * speed)
 }
 
+/// A state with its momentum reversed along a vector of any length.
+pub(super) fn reflected(state: &[Expr], normal: &Vector) -> Vec<Expr> {
+    let (density, momentum, energy) = split(state);
+    let excess = normal.dot(momentum) * 2.0 / normal.dot(normal);
+    join(density, Vector::of(momentum) - excess * normal, energy)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Gas {
     pub gamma: f64,

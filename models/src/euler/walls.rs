@@ -16,7 +16,7 @@ pub(super) struct Wall {
     pub axis: usize,
     /// Whether the current cell's lower face belongs to it.
     pub has_face: Expr,
-    side: Side,
+    pub side: Side,
     /// Its values are functions of the current cell's position, and this moves them onto the wall.
     on_side: OnSide,
     velocity: Vector,

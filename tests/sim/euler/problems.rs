@@ -45,6 +45,19 @@ fn riemann_problems_have_the_known_errors() -> Result {
 }
 
 #[test]
+fn the_hybrid_flux_loses_nothing_at_shocks() -> Result {
+    let density = |name| -> Result<_> { Ok(solved(name, "z", &["euler.flux='hybrid'"])?.field("density")?) };
+    for (name, error) in [("sod", 2.496e-3), ("lax", 7.804e-3), ("einfeldt_123", 4.511e-3)] {
+        let exact = data("solutions")?.read::<f64>(&format!("{name}/primitive"))?.index_axis_move(Axis(0), 0);
+        assert_error(name, &(density(name)? - exact), error);
+    }
+    let fine = data("solutions")?.values::<f64>("shu_osher/density")?;
+    let means: Array1<f64> = fine.chunks(fine.len() / 400).map(|cells| cells.iter().sum::<f64>() / cells.len() as f64).collect();
+    assert_error("shu_osher", &(density("shu_osher")? - means), 1.349e-2);
+    Ok(())
+}
+
+#[test]
 fn shock_interactions_are_near_the_fine_solutions() -> Result {
     for (name, errors) in [("shu_osher", [2.275e-2, 1.418e-2]), ("woodward_colella", [8.050e-2, 6.256e-2])] {
         let fine = data("solutions")?.values::<f64>(&format!("{name}/density"))?;

@@ -28,7 +28,7 @@ fn an_array_of_cylinders_has_the_drag_of_stokes_flow() -> Result {
         grid.upper = [1, 1]
         time = { cfl = 1, end = 11 }
         boundary = { x = 'periodic', y = 'periodic' }
-        euler = { viscosity = 0.03, source = { momentum_x = 1e-4, energy = '1e-4 * velocity_x' } }
+        euler = { viscosity = 0.03, flux = 'hybrid', weights = 'z', source = { momentum_x = 1e-4, energy = '1e-4 * velocity_x' } }
         initial = { density = 1, pressure = 1 }
         diagnostics.drag = '1e-4 / (0.03 * integral(velocity_x))'
     ";

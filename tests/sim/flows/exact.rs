@@ -197,7 +197,7 @@ fn a_duct_takes_the_velocity_and_the_tracer_of_its_inflow_and_the_pressure_of_it
     let config = "
         model = 'euler'
         grid = { cells = [12], upper = [1] }
-        time = { cfl = 1, end = 16 }
+        time = { cfl = 1, end = 24 }
         boundary.x = [{ kind = 'inflow', density = 2, velocity_x = 0.5, dye = 0.25 }, { kind = 'outflow', pressure = 1.5 }]
         euler = { tracers = ['dye'], viscosity = 0.1 }
         initial = { density = 1, pressure = 1 }

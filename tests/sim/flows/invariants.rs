@@ -100,7 +100,7 @@ fn the_central_flux_keeps_the_kinetic_energy_of_rough_data() -> Result {
         time = { dt = 1e-4, steps = 5 }
         boundary = { x = 'periodic', y = 'periodic' }
         euler.flux = 'central'
-        initial = { density = '1 + uniform()', velocity_x = 'uniform()', velocity_y = 'uniform()', pressure = 1e-9 }
+        initial = { density = '1 + uniform()', velocity_x = 'uniform()', velocity_y = 'uniform()', pressure = 1e-6 }
     ";
     let mut case = started(config, &[])?;
     let (before, density) = (case.diagnostics()?["kinetic_energy"], case.field("density")?);

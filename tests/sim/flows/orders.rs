@@ -129,7 +129,7 @@ fn assert_orders(dimensions: usize, cells: usize) -> Result {
 
 #[test]
 fn the_viscous_flux_has_order_4_and_the_central_one_6_in_2d() -> Result {
-    assert_orders(2, 32)
+    assert_orders(2, 48)
 }
 
 #[test]

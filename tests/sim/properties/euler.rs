@@ -59,12 +59,15 @@ fn nor_do_they_with_viscosity_walls_a_body_and_a_tracer() {
     for_any(2, |seed, frame| {
         let (keys, sensor) = ("euler = { positivity_limiter = true,", ["jump", "ducros"][seed as usize % 2]);
         let more = format!(
-            "{keys} flux = 'hybrid', shock_sensor = '{sensor}', shock_threshold = 0.3, tracers = ['dye'], \
+            "{keys} flux = 'hybrid', shock_sensor = '{sensor}', tracers = ['dye'], \
              gas_constant = '(L/T)^2', viscosity = '1e-10 * M * L^2/T * sqrt(temperature)', \
              bodies = [{{ name = 'rock', distance = '(a - 2.6)^2 + (b - 2.9)^2 - 0.6', temperature = 2 }}],"
         );
         let wall = "{ kind = 'no_slip_wall', velocity_@a = 'S * L/T * sin(a + t/T)', temperature = '1 + a/9' }";
-        let problem = format!("{}dye = 'r4'", GAS.replace(keys, &more).replace("'slip_wall'", wall));
+        // Where two sides meet, the later axis fills the corner, so one of the two is periodic.
+        let sides = format!("boundary = {{ @a = 'periodic', @b = [{wall}, 'outflow'] }}");
+        let lines: Vec<_> = GAS.lines().filter(|line| !line.starts_with("boundary")).collect();
+        let problem = format!("{sides}{}\ndye = 'r4'", lines.join("\n").replace(keys, &more));
         assert_same_in(frame, &problem, seed, &fields, 1e-9)
     });
 }

@@ -2,11 +2,11 @@
 //!
 //! After Hu, Adams & Shu, J. Comput. Phys. 242 (2013) 169, with floors that are relative, and for any grid.
 
-use sim_core::{Expr, Vector, along, when};
+use sim_core::{Expr, Side, Vector, along, when};
 
 use super::points::{Point, Stencil};
 use super::{Direction, central};
-use crate::euler::gas::{Gas, flux, length};
+use crate::euler::gas::{Gas, flux, length, reflected};
 
 /// The part of its first-order value that a density or a pressure keeps at least.
 const FLOOR: f64 = 0.01;
@@ -38,8 +38,20 @@ impl Direction {
 
 impl Limiter {
     /// Any flux through the current cell's lower face, as far as it is safe.
-    pub fn limit(&self, gas: Gas, direction: &Direction, flux: Vec<Expr>) -> Vec<Expr> {
-        self.apply(gas, direction.axis, &Stencil::new(gas, direction).points(), flux)
+    ///
+    /// `walls` tells where that face is a no-slip wall, and on which side of the grid. Its ghost may be far denser than
+    /// the gas, so the first-order flux is there that to the gas's mirror image, which carries neither mass nor energy.
+    pub fn limit(&self, gas: Gas, direction: &Direction, walls: &[(Expr, Side)], flux: Vec<Expr>) -> Vec<Expr> {
+        let (mut points, area) = (Stencil::new(gas, direction).points(), direction.face_area());
+        for &(is_wall, side) in walls {
+            let ([.., below, above, _, _], is_lower) = (&mut points, side == Side::Lower);
+            let (ghost, inner) = if is_lower { (below, above) } else { (above, below) };
+            let image = Vector::from(reflected(&inner.state, &area));
+            ghost.state = image.with(&ghost.state, |image, own| is_wall.select(image, own)).to_vec();
+            ghost.lightness = is_wall.select(inner.lightness, ghost.lightness);
+            ghost.sound = is_wall.select(inner.sound, ghost.sound);
+        }
+        self.apply(gas, direction.axis, &points, flux)
     }
 
     pub(super) fn apply(&self, gas: Gas, axis: usize, points: &[Point; 6], high: Vec<Expr>) -> Vec<Expr> {
