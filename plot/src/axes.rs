@@ -90,13 +90,47 @@ impl Interval {
     }
 
     /// The ticks of a vertical axis of this height.
-    pub fn upright_ticks(self, height: f64) -> Vec<(f64, String)> {
-        self.ticks(height / 36.0)
+    pub fn upright_ticks(self, scale: Scale, height: f64) -> Vec<(f64, String)> {
+        if scale == Scale::Linear { self.ticks(height / 36.0) } else { self.logarithmic_ticks(height / 36.0) }
+    }
+
+    /// For an interval of logarithms: some powers of ten, or where those are few, round values between them too.
+    fn logarithmic_ticks(self, most: f64) -> Vec<(f64, String)> {
+        if self.length() < 1.0 {
+            let ticks = Self { low: 10f64.powf(self.low), high: 10f64.powf(self.high) }.ticks(most.min(5.0));
+            return ticks.into_iter().map(|(value, label)| (value.log10(), label)).collect();
+        }
+        let digits = if 3.0 * self.length() <= most.max(6.0) { &[1.0, 2.0, 5.0][..] } else { &[1.0] };
+        let stride = (self.length() / most.max(2.0)).ceil() as i32;
+        let tick = |digit: f64, power: i32| {
+            let label = match power {
+                -3..=3 => format!("{:.*}", (-power).max(0) as usize, digit * 10f64.powi(power)),
+                _ => format!("{digit}e{power}").replace('-', "\u{2212}"),
+            };
+            (f64::from(power) + digit.log10(), label)
+        };
+        let powers = (self.low.floor() as i32..=self.high.ceil() as i32).filter(|power| power % stride == 0);
+        let ticks = powers.flat_map(|power| digits.iter().map(move |&digit| tick(digit, power)));
+        ticks.filter(|(place, _)| (self.low - 1e-9..=self.high + 1e-9).contains(place)).collect()
     }
 
     /// The width of their labels.
-    pub fn label_width(self, height: f64) -> f64 {
-        self.upright_ticks(height).iter().map(|(_, label)| LABEL.width(label)).fold(0.0, f64::max).ceil()
+    pub fn label_width(self, scale: Scale, height: f64) -> f64 {
+        self.upright_ticks(scale, height).iter().map(|(_, label)| LABEL.width(label)).fold(0.0, f64::max).ceil()
+    }
+}
+
+/// How values are spread along a vertical axis or a colour bar. Panels are given their places, and label those.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scale {
+    #[default]
+    Linear,
+    Logarithmic,
+}
+
+impl Scale {
+    pub fn place(self, value: f64) -> f64 {
+        if self == Self::Linear { value } else { value.log10() }
     }
 }
 
@@ -104,17 +138,22 @@ impl Interval {
 pub struct Axes {
     pub area: Rect,
     pub ranges: [Interval; 2],
+    /// That of the vertical axis.
+    pub scale: Scale,
 }
 
 impl Axes {
     pub fn place(&self, [x, y]: [f64; 2]) -> Point {
-        let Self { area, ranges } = self;
+        let Self { area, ranges, .. } = self;
         [area.left + area.width * ranges[0].share(x), area.bottom() - area.height * ranges[1].share(y)]
     }
 
     fn ticks(&self) -> [Vec<(f64, String)>; 2] {
         let widest = self.ranges[0].ticks(6.0).iter().map(|(_, label)| LABEL.width(label)).fold(30.0, f64::max);
-        [self.ranges[0].ticks(self.area.width / (widest + 22.0)), self.ranges[1].upright_ticks(self.area.height)]
+        [
+            self.ranges[0].ticks(self.area.width / (widest + 22.0)),
+            self.ranges[1].upright_ticks(self.scale, self.area.height),
+        ]
     }
 
     pub fn draw_grid(&self, canvas: &mut Canvas) {
@@ -142,7 +181,7 @@ impl Axes {
             canvas.text(&label, [area.left - TICK - 5.0, y], Anchor::End, LABEL, INK);
         }
         canvas.text(across_name, [area.center()[0], area.bottom() + 35.0], Anchor::Middle, LABEL, INK);
-        let beside = area.left - self.ranges[1].label_width(area.height) - 22.0;
+        let beside = area.left - self.ranges[1].label_width(self.scale, area.height) - 22.0;
         canvas.text(up_name, [beside, area.center()[1]], Anchor::Upright, LABEL, INK);
     }
 
@@ -202,6 +241,17 @@ mod tests {
         assert_eq!(labels(1000.01, 1000.03), "1000.010 1000.015 1000.020 1000.025 1000.030");
         assert_eq!(labels(0.0, 2.2e10), "0 0.5e10 1.0e10 1.5e10 2.0e10");
         assert_eq!(labels(1e-7, 4e-7), "1e−7 2e−7 3e−7 4e−7");
+    }
+
+    #[test]
+    fn logarithmic_ticks_suit_the_number_of_decades() {
+        let labels = |low: f64, high: f64| {
+            let ticks = Interval { low: low.log10(), high: high.log10() }.logarithmic_ticks(6.0);
+            ticks.into_iter().map(|(_, label)| label).collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(labels(1e-12, 30.0), "1e−12 1e−9 1e−6 0.001 1");
+        assert_eq!(labels(0.1, 7.0), "0.1 0.2 0.5 1 2 5");
+        assert_eq!(labels(0.9, 3.1), "1.0 1.5 2.0 2.5 3.0");
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Panels of lines and of bars.
 
-use crate::axes::{ABOVE, Axes, BELOW, Interval, LABEL, Legend};
+use crate::axes::{ABOVE, Axes, BELOW, Interval, LABEL, Legend, Scale};
 use crate::canvas::{Anchor, Canvas, Point, Rect};
 use crate::colors::{Color, INK, MUTED};
 use crate::figure::Panel;
@@ -25,6 +25,7 @@ pub struct Lines {
     pub positions: Vec<f64>,
     pub series: Vec<Series>,
     pub range: Interval,
+    pub scale: Scale,
     /// Marks one position.
     pub cursor: Option<f64>,
 }
@@ -32,9 +33,13 @@ pub struct Lines {
 impl Panel for Lines {
     fn draw(&self, canvas: &mut Canvas, rect: Rect) {
         let legend = legend(&self.series);
-        let left = self.range.label_width(rect.height - ABOVE - BELOW) + 26.0;
+        let left = self.range.label_width(self.scale, rect.height - ABOVE - BELOW) + 26.0;
         let area = rect.inset([left, ABOVE, legend.width().max(14.0) + 12.0, BELOW]);
-        let axes = Axes { area, ranges: [Interval::around(self.positions.iter().copied()).drawable(), self.range] };
+        let axes = Axes {
+            area,
+            ranges: [Interval::around(self.positions.iter().copied()).drawable(), self.range],
+            scale: self.scale,
+        };
         axes.draw_grid(canvas);
         if let Some([x, _]) = self.cursor.map(|cursor| axes.place([cursor, 0.0])) {
             canvas.rule([x, area.top], [x, area.bottom()], MUTED);
@@ -84,7 +89,7 @@ impl Panel for Bars {
         let area = rect.inset([left, ABOVE, 26.0, BELOW]);
         let longest = Interval::around(self.series.iter().flat_map(|series| series.values.iter().copied())).high;
         let across = Interval { low: 0.0, high: if longest > 0.0 { 1.22 * longest } else { 1.0 } }.drawable();
-        let axes = Axes { area, ranges: [across, Interval::EMPTY] };
+        let axes = Axes { area, ranges: [across, Interval::EMPTY], scale: Scale::Linear };
         let pitch = area.height / self.groups.len() as f64;
         let height = 0.8 * pitch / self.series.len() as f64;
         axes.draw_grid(canvas);

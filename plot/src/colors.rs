@@ -1,6 +1,6 @@
 //! Colours for numbers and for categories.
 
-use crate::axes::Interval;
+use crate::axes::{Interval, Scale};
 
 /// sRGB.
 pub type Color = [u8; 3];
@@ -11,6 +11,8 @@ pub const FAINT: Color = [228, 228, 232];
 pub const MUTED: Color = [125, 125, 135];
 /// Pale, so that the solids stand out from it.
 pub const MELT: Color = [236, 240, 245];
+/// A body in a flow.
+pub const SOLID: Color = [160, 160, 166];
 /// In none of the colour maps.
 const NOT_A_NUMBER: Color = [255, 0, 255];
 
@@ -43,20 +45,20 @@ pub enum ColorMap {
 pub struct ColorScale {
     pub map: ColorMap,
     pub range: Interval,
+    pub scale: Scale,
 }
 
 impl ColorScale {
     /// Unless told otherwise, values that lie well on both sides of zero get a diverging map centred on it.
-    pub fn new(values: Interval, map: Option<ColorMap>, range: Option<Interval>) -> Self {
+    pub fn new(values: Interval, map: Option<ColorMap>, range: Option<Interval>, scale: Scale) -> Self {
         let Interval { low, high } = range.unwrap_or(values);
         let most = high.max(-low);
-        let map = map.unwrap_or(if high.min(-low) > 0.2 * most { ColorMap::Diverging } else { ColorMap::Viridis });
-        let fitted = if map == ColorMap::Diverging && low < 0.0 && high > 0.0 {
-            Interval { low: -most, high: most }
-        } else {
-            values
-        };
-        Self { map, range: range.unwrap_or(fitted.drawable()) }
+        let has_both_signs = scale == Scale::Linear && low < 0.0 && high > 0.0;
+        let is_balanced = has_both_signs && high.min(-low) > 0.2 * most;
+        let map = map.unwrap_or(if is_balanced { ColorMap::Diverging } else { ColorMap::Viridis });
+        let fitted =
+            if map == ColorMap::Diverging && has_both_signs { Interval { low: -most, high: most } } else { values };
+        Self { map, range: range.unwrap_or(fitted.drawable()), scale }
     }
 
     /// The colour at this share of the range.
@@ -70,6 +72,12 @@ impl ColorScale {
             ColorMap::Diverging => (colorous::RED_BLUE, 1.0 - share),
         };
         gradient.eval_continuous(share.clamp(0.0, 1.0)).as_array()
+    }
+
+    /// Black or white, whichever shows on the colour of a value.
+    pub fn contrast(&self, value: f64) -> Color {
+        let [red, green, blue] = self.at(self.range.share(value)).map(f64::from);
+        if 0.3 * red + 0.59 * green + 0.11 * blue < 100.0 { WHITE } else { INK }
     }
 
     pub fn paint(&self, values: &[f64]) -> Vec<Color> {

@@ -1,6 +1,6 @@
 //! A binary phase diagram, drawn from its tie lines.
 
-use crate::axes::{ABOVE, Axes, BELOW, Interval, Legend};
+use crate::axes::{ABOVE, Axes, BELOW, Interval, Legend, Scale};
 use crate::canvas::{Canvas, Rect};
 use crate::colors::{Color, INK, MELT, MUTED};
 use crate::figure::Panel;
@@ -39,8 +39,12 @@ impl Diagram {
 impl Panel for Diagram {
     fn draw(&self, canvas: &mut Canvas, rect: Rect) {
         let legend = Legend(self.phases.clone());
-        let left = self.ranges[1].label_width(rect.height - ABOVE - BELOW) + 42.0;
-        let axes = Axes { area: rect.inset([left, ABOVE, legend.width() + 12.0, BELOW]), ranges: self.ranges };
+        let left = self.ranges[1].label_width(Scale::Linear, rect.height - ABOVE - BELOW) + 42.0;
+        let axes = Axes {
+            area: rect.inset([left, ABOVE, legend.width() + 12.0, BELOW]),
+            ranges: self.ranges,
+            scale: Scale::Linear,
+        };
         let place = |tie: &Tie, end: usize| axes.place([tie.ends[end].1, tie.temperature]);
         let thickness = 1.0 + axes.area.height * self.spacing / self.ranges[1].length();
         let spans: Vec<_> = self.ties.iter().map(|tie| [place(tie, 0), place(tie, 1)]).collect();

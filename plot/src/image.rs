@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use crate::axes::{ABOVE, Axes, BELOW, Interval, LABEL, Legend, TICK};
+use crate::axes::{ABOVE, Axes, BELOW, Interval, LABEL, Legend, Scale, TICK};
 use crate::canvas::{Anchor, Canvas, Rect};
 use crate::colors::{Color, ColorScale, INK};
+use crate::contours::Contours;
 use crate::figure::Panel;
 
 /// Lengths keep their proportions, unless the picture would be thinner than this.
@@ -43,6 +44,8 @@ pub struct Image {
     /// Row after row, from the bottom.
     pub colors: Vec<Color>,
     pub key: Key,
+    /// They need a key that is a scale.
+    pub contours: Contours,
 }
 
 impl Panel for Image {
@@ -55,20 +58,26 @@ impl Panel for Image {
         let (ranges, aspect) = (self.mesh.ranges(), self.aspect().unwrap_or(1.0));
         let tallest = rect.height - ABOVE - BELOW;
         // The same margins for most panels make their pictures equally large, and keep an animation still.
-        let left = ranges[1].label_width(tallest).max(30.0) + 36.0;
+        let left = ranges[1].label_width(Scale::Linear, tallest).max(30.0) + 36.0;
         let right = match &self.key {
-            Key::Scale(scale) => BAR_GAP + BAR_WIDTH + TICK + 12.0 + scale.range.label_width(tallest),
+            Key::Scale(scale) => BAR_GAP + BAR_WIDTH + TICK + 12.0 + scale.range.label_width(scale.scale, tallest),
             Key::Legend(legend) => legend.width() + 4.0,
         };
         let room = rect.inset([left, ABOVE, right.max(104.0), BELOW]);
         let (width, height) =
             (room.width.min(room.height * aspect).round(), room.height.min(room.width / aspect).round());
         let [left, top] = [room.center()[0] - 0.5 * width, room.center()[1] - 0.5 * height].map(f64::round);
-        let axes = Axes { area: Rect { left, top, width, height }, ranges };
+        let axes = Axes { area: Rect { left, top, width, height }, ranges, scale: Scale::Linear };
 
         match &self.mesh {
             Mesh::Uniform(_) => self.draw_uniform(canvas, axes.area),
             Mesh::Curved(nodes) => self.draw_curved(canvas, &axes, nodes),
+        }
+        if let Key::Scale(scale) = &self.key {
+            for &level in &self.contours.levels {
+                let segments = self.contours.segments(level, self.cells[0], |cell| axes.place(self.centre(cell)));
+                canvas.stroke(&segments, 0.8, axes.area, scale.contrast(level));
+            }
         }
         axes.draw(canvas, self.axis_names);
         axes.draw_title(canvas, &self.title, rect.width);
@@ -80,6 +89,22 @@ impl Panel for Image {
 }
 
 impl Image {
+    /// The numbers of a cell's corners in a curved mesh, going round it.
+    fn corners(&self, cell: usize) -> [usize; 4] {
+        let (first, row) = (cell + cell / self.cells[0], self.cells[0] + 1);
+        [first, first + 1, first + row + 1, first + row]
+    }
+
+    fn centre(&self, cell: usize) -> [f64; 2] {
+        let index = [cell % self.cells[0], cell / self.cells[0]];
+        [0, 1].map(|axis| match &self.mesh {
+            Mesh::Uniform(ranges) => {
+                ranges[axis].low + ranges[axis].length() * (index[axis] as f64 + 0.5) / self.cells[axis] as f64
+            }
+            Mesh::Curved(nodes) => self.corners(cell).iter().map(|&node| 0.25 * nodes[node][axis]).sum(),
+        })
+    }
+
     /// Each pixel shows the mean of the cells whose centres it holds, or else the cell that it lies in.
     fn draw_uniform(&self, canvas: &mut Canvas, area: Rect) {
         let cells_of = |pixels: f64, cells: usize| -> Vec<Range<usize>> {
@@ -104,10 +129,8 @@ impl Image {
 
     fn draw_curved(&self, canvas: &mut Canvas, axes: &Axes, nodes: &[[f64; 2]]) {
         let placed: Vec<_> = nodes.iter().map(|&node| axes.place(node)).collect();
-        let row = self.cells[0] + 1;
         for (cell, &color) in self.colors.iter().enumerate() {
-            let first = cell + cell / self.cells[0];
-            let [a, b, c, d] = [first, first + 1, first + row + 1, first + row].map(|node| placed[node]);
+            let [a, b, c, d] = self.corners(cell).map(|node| placed[node]);
             canvas.triangle([a, b, c], color);
             canvas.triangle([a, c, d], color);
         }
@@ -121,7 +144,7 @@ fn draw_color_bar(canvas: &mut Canvas, scale: &ColorScale, beside: Rect) {
         canvas.fill(Rect { top: bar.top + row as f64, height: 1.0, ..bar }, color);
     }
     canvas.frame(bar, INK);
-    for (value, label) in scale.range.upright_ticks(bar.height) {
+    for (value, label) in scale.range.upright_ticks(scale.scale, bar.height) {
         let y = bar.bottom() - bar.height * scale.range.share(value);
         canvas.rule([bar.right(), y], [bar.right() + TICK, y], INK);
         canvas.text(&label, [bar.right() + TICK + 4.0, y], Anchor::Start, LABEL, INK);

@@ -8,6 +8,7 @@ mod canvas;
 mod charts;
 #[doc(hidden)]
 pub mod colors;
+mod contours;
 mod diagram;
 mod encode;
 mod figure;
@@ -15,9 +16,10 @@ mod image;
 
 #[doc(hidden)]
 pub use {
-    axes::{Interval, Legend},
+    axes::{Interval, Legend, Scale},
     canvas::Canvas,
     charts::{Bars, Lines, Series},
+    contours::Contours,
     diagram::{Diagram, Tie},
     encode::{Animation, EncodingError, Format},
     figure::{Figure, Panel},

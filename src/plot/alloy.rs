@@ -5,7 +5,7 @@ use std::path::Path;
 use sim_calphad::ScheilPoint;
 use sim_models::RealAlloy;
 use sim_plot::colors::category;
-use sim_plot::{Diagram, Figure, Interval, Lines, Panel, Series, Tie};
+use sim_plot::{Diagram, Figure, Interval, Lines, Panel, Scale, Series, Tie};
 
 use super::format_of;
 use crate::{Error, Result};
@@ -26,6 +26,7 @@ pub(crate) fn write(path: &Path, heading: &str, alloy: &RealAlloy, scheil: &[Sch
         positions,
         series: vec![Series { name: String::new(), color: category(0), values }],
         range: Interval { low: range.low - 1.0, high: range.high + 1.0 }.padded(),
+        scale: Scale::Linear,
         cursor: None,
     })];
     if let [solute] = &alloy.components[..] {

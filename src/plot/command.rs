@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use sim_plot::colors::ColorMap;
-use sim_plot::{Animation, Format, Interval};
+use sim_plot::{Animation, Format, Interval, Scale};
 use sim_store::Output;
 
 use super::grid::{Scene, history};
 use super::plane::{Plane, Slice};
+use super::style::Style;
 use super::subjects::Subject;
 use crate::commands::Context;
 use crate::units::number;
@@ -50,6 +51,16 @@ pub(crate) struct Args {
     /// The colour map [default: viridis, or diverging for values on both sides of zero]
     #[arg(long, visible_alias = "colourmap", value_enum, ignore_case = true)]
     colormap: Option<ColorMap>,
+    /// Draw the fields, and the diagnostics that --diagnostics asks for, on a logarithmic scale
+    #[arg(long)]
+    log: bool,
+    /// Draw this many contour lines, evenly spaced on the colour bar [default without N: 20]
+    #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "20")]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=200))]
+    contours: Option<u8>,
+    /// Draw contour lines at these values
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true, value_delimiter = ',')]
+    levels: Vec<f64>,
     /// The picture's width in pixels [default: by its panels]
     #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u16).range(300..=8000))]
     width: Option<u16>,
@@ -104,12 +115,35 @@ impl Args {
 
     fn refuse_options_of_grids(&self, animates: bool) -> Result<()> {
         let chooses = !(self.field.is_empty() && self.slice.is_empty()) || self.diagnostics.is_some();
-        if animates || chooses || self.frame.is_some() || self.time.is_some() {
+        if animates || chooses || self.log || self.has_contours() || self.frame.is_some() || self.time.is_some() {
             return Err(Error::Usage(
                 "an FMM's output has no fields or frames; its picture shows the stages' costs".into(),
             ));
         }
         Ok(())
+    }
+
+    fn has_contours(&self) -> bool {
+        self.contours.is_some() || !self.levels.is_empty()
+    }
+
+    fn style(&self) -> Result<Style> {
+        let scale = if self.log { Scale::Logarithmic } else { Scale::Linear };
+        let place = |value: f64| match scale.place(value) {
+            place if place.is_finite() => Ok(place),
+            _ => Err(Error::Usage(format!(
+                "{value} cannot be drawn: --range and --levels must be finite, and with --log above zero"
+            ))),
+        };
+        let range =
+            self.range.map(|range| Ok::<_, Error>(Interval { low: place(range.low)?, high: place(range.high)? }));
+        Ok(Style {
+            map: self.colormap,
+            scale,
+            range: range.transpose()?,
+            contours: self.contours.map_or(0, usize::from),
+            levels: self.levels.iter().map(|&level| place(level)).collect::<Result<_>>()?,
+        })
     }
 
     /// Positions in the file, which for `live.h5` are not the frames' numbers.
@@ -151,6 +185,9 @@ impl Args {
             ([], None) if frames.len() == 1 => first_few(Subject::diagnostics(layout, &[])?, &[], "--diagnostics"),
             (_, None) => Vec::new(),
         };
+        if self.has_contours() && (fields.is_empty() || layout.grid.dimensions() == 1) {
+            return Err(Error::Usage("contours need a field of two or three dimensions".into()));
+        }
         let slices: Vec<_> =
             if self.slice.is_empty() { vec![None] } else { self.slice.iter().copied().map(Some).collect() };
         match fields.len() * slices.len() + diagnostics.len() {
@@ -165,9 +202,10 @@ impl Args {
             .into_iter()
             .map(|slice| Plane::new(output, slice, frames[frames.len() - 1]))
             .collect::<Result<_>>()?;
-        let diagnostics = diagnostics.iter().map(|subject| history(output, subject)).collect::<Result<_>>()?;
-        let mut scene =
-            Scene { output, planes, fields, diagnostics, map: self.colormap, range: self.range, spans: Vec::new() };
+        let style = self.style()?;
+        let scale = if self.diagnostics.is_some() { style.scale } else { Scale::Linear };
+        let diagnostics = diagnostics.iter().map(|subject| history(output, subject, scale)).collect::<Result<_>>()?;
+        let mut scene = Scene { output, planes, fields, diagnostics, style, spans: Vec::new() };
         if frames.len() > 1 {
             scene.hold_scales(frames)?;
         }

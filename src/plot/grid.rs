@@ -1,11 +1,12 @@
 //! Figures of a grid model's frames.
 
-use sim_plot::colors::{Color, ColorMap, ColorScale, WHITE};
-use sim_plot::{Figure, Image, Interval, Key, Legend, Lines, Panel, Series};
+use sim_plot::colors::{Color, WHITE};
+use sim_plot::{Contours, Figure, Image, Interval, Key, Legend, Lines, Panel, Scale, Series};
 use sim_store::Output;
 
 use super::grains;
 use super::plane::Plane;
+use super::style::Style;
 use super::subjects::{Kind, Subject};
 use crate::Result;
 use crate::units::number;
@@ -16,9 +17,7 @@ pub(super) struct Scene<'a> {
     pub planes: Vec<Plane<'a>>,
     pub fields: Vec<Subject>,
     pub diagnostics: Vec<Lines>,
-    pub map: Option<ColorMap>,
-    /// Replaces the range of every field.
-    pub range: Option<Interval>,
+    pub style: Style,
     /// What the values of each field span in all frames of an animation; empty for a single picture.
     pub spans: Vec<Interval>,
 }
@@ -27,10 +26,10 @@ impl Scene<'_> {
     /// Gives the fields one scale for all these frames.
     pub fn hold_scales(&mut self, frames: &[usize]) -> Result<()> {
         self.spans = vec![Interval::EMPTY; self.fields.len()];
-        let is_scaled = |subject: &Subject| self.range.is_none() && subject.kind == Kind::Scale;
+        let is_scaled = |subject: &Subject| self.style.range.is_none() && subject.kind == Kind::Scale;
         for (subject, span) in self.fields.iter().zip(&mut self.spans).filter(|(subject, _)| is_scaled(subject)) {
             for (plane, &frame) in self.planes.iter().flat_map(|plane| frames.iter().map(move |frame| (plane, frame))) {
-                *span = span.union(plane.read(&subject.members[0].dataset, frame)?.1);
+                *span = span.union(self.style.read(self.output, plane, &subject.members[0].dataset, frame)?.span);
             }
         }
         Ok(())
@@ -57,14 +56,18 @@ impl Scene<'_> {
     }
 
     fn profile(&self, plane: &Plane, subject: &Subject, frame: usize, span: Interval) -> Result<Lines> {
-        let series = series(subject, |dataset| Ok(plane.read(dataset, frame)?.0))?;
-        let span =
-            if subject.kind == Kind::Mixture { Interval { low: 0.0, high: 1.0 } } else { span.union(span_of(&series)) };
+        let series = series(subject, |dataset| Ok(self.style.read(self.output, plane, dataset, frame)?.places))?;
+        let span = if subject.kind == Kind::Mixture && self.style.scale == Scale::Linear {
+            Interval { low: 0.0, high: 1.0 }
+        } else {
+            span.union(span_of(&series))
+        };
         Ok(Lines {
             title: subject.name.clone(),
             axis_name: "x".into(),
             positions: plane.positions(frame)?,
-            range: self.range.unwrap_or(span.padded()),
+            range: self.style.range.unwrap_or(span.padded()),
+            scale: self.style.scale,
             series,
             cursor: None,
         })
@@ -72,11 +75,13 @@ impl Scene<'_> {
 
     fn image(&self, plane: &Plane, subject: &Subject, frame: usize, span: Interval) -> Result<Image> {
         let (dataset, legend) = (&subject.members[0].dataset, |entries| Key::Legend(Legend(entries)));
+        let mut contours = Contours::default();
         let (colors, key) = match subject.kind {
             Kind::Scale => {
-                let (values, range) = plane.read(dataset, frame)?;
-                let scale = ColorScale::new(span.union(range), self.map, self.range);
-                (scale.paint(&values), Key::Scale(scale))
+                let (colors, scale, lines) =
+                    self.style.paint(self.style.read(self.output, plane, dataset, frame)?, span);
+                contours = lines;
+                (colors, Key::Scale(scale))
             }
             Kind::Mixture => {
                 let entries = subject.members.iter().map(|member| (member.label.clone(), member.area_color()));
@@ -86,19 +91,30 @@ impl Scene<'_> {
             Kind::Orientations => (grains::by_orientation(self.output, plane, frame)?, legend(grains::corners())),
         };
         let title = plane.place(frame).map_or(subject.name.clone(), |place| format!("{} at {place}", subject.name));
-        Ok(Image { title, axis_names: plane.axis_names(), mesh: plane.mesh(frame)?, cells: plane.cells(), colors, key })
+        Ok(Image {
+            title,
+            axis_names: plane.axis_names(),
+            mesh: plane.mesh(frame)?,
+            cells: plane.cells(),
+            colors,
+            key,
+            contours,
+        })
     }
 }
 
 /// Some diagnostics over time.
-pub(super) fn history(output: &Output, subject: &Subject) -> Result<Lines> {
-    let series = series(subject, |dataset| Ok(output.diagnostic(dataset)?))?;
+pub(super) fn history(output: &Output, subject: &Subject, scale: Scale) -> Result<Lines> {
+    let series = series(subject, |dataset| {
+        Ok(output.diagnostic(dataset)?.into_iter().map(|value| scale.place(value)).collect())
+    })?;
     let names_a_field = output.layout().fields.contains(&subject.name);
     Ok(Lines {
         title: format!("{}{}", subject.name, if names_a_field { " over time" } else { "" }),
         axis_name: "t".into(),
         positions: output.diagnostic("time")?,
         range: span_of(&series).padded(),
+        scale,
         series,
         cursor: None,
     })

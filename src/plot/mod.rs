@@ -7,13 +7,14 @@ mod command;
 mod grains;
 mod grid;
 mod plane;
+mod style;
 mod subjects;
 
 use std::path::Path;
 
 use sim_fmm::Stage;
 use sim_plot::colors::category;
-use sim_plot::{Bars, EncodingError, Figure, Format, Interval, Lines, Panel, Series};
+use sim_plot::{Bars, EncodingError, Figure, Format, Interval, Lines, Panel, Scale, Series};
 use sim_store::{Output, PREVIEW_FILE, Provenance};
 
 pub(crate) use self::command::Args;
@@ -50,7 +51,15 @@ pub(crate) fn write_line(path: &Path, heading: &str, [across, up]: [&str; 2], po
     let (positions, values): (_, Vec<_>) = points.iter().copied().unzip();
     let range = Interval::around(values.iter().copied().chain([0.0])).padded();
     let series = vec![Series { name: up.into(), color: category(0), values }];
-    let line = Lines { title: up.into(), axis_name: across.into(), positions, series, range, cursor: None };
+    let line = Lines {
+        title: up.into(),
+        axis_name: across.into(),
+        positions,
+        series,
+        range,
+        scale: Scale::Linear,
+        cursor: None,
+    };
     let figure = Figure { heading: heading.into(), panels: vec![Box::new(line)] };
     Ok(sim_store::write_whole(path, &format_of(path)?.encode(&figure.draw(None))?)?)
 }
@@ -70,9 +79,10 @@ fn preview(path: &Path) -> Result<Figure> {
     let (mut fields, mut diagnostics) = (Subject::fields(layout, &[])?, Subject::diagnostics(layout, &[])?);
     fields.truncate(PREVIEW_PANELS - diagnostics.len().min(PREVIEW_PANELS / 3));
     diagnostics.truncate(PREVIEW_PANELS - fields.len());
-    let diagnostics = diagnostics.iter().map(|subject| grid::history(&output, subject)).collect::<Result<_>>()?;
+    let diagnostics =
+        diagnostics.iter().map(|subject| grid::history(&output, subject, Scale::Linear)).collect::<Result<_>>()?;
     let planes = vec![Plane::new(&output, None, frame)?];
-    Scene { output: &output, planes, fields, diagnostics, map: None, range: None, spans: Vec::new() }.figure(frame)
+    Scene { output: &output, planes, fields, diagnostics, style: Default::default(), spans: Vec::new() }.figure(frame)
 }
 
 /// The costs and seconds of each stage, if the output is an FMM's.

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::flows::small_case;
 use crate::grains::reproducibility::NUCLEATING_FRONT;
 use crate::phasefield::alloy_inputs::VARIANTS;
 use crate::quiet_cells::{CRYSTALS, FLOOD, FRONT};
@@ -113,6 +114,31 @@ fn assert_same_as_alone(name: &str, changes: &[&str], ranks: usize, options: &[&
         .succeeds();
     let alone = sandbox.run(&config, "alone", &setting(changes, &["--backend=reference"]));
     assert_same_output(&sandbox.output("shared"), &alone, &format!("{name} on {ranks} ranks, {options:?}"));
+}
+
+/// Their gradients read the ghosts on edges, where walls, periodic sides and cuts meet.
+#[test]
+fn real_flows_give_the_same_bits_on_ranks() {
+    let cases = [
+        ("walls_wavy_3d", 8, "2x2x2", "euler.tracers=['dye']", "initial.dye='x*y'"),
+        (
+            "open_sides_2d",
+            4,
+            "2x2",
+            "euler.bodies=[{name='rib', distance='max(abs(x - 0.5) - 0.1, y - 0.3)'}]",
+            "euler.tracers=['dye']",
+        ),
+        ("body_no_slip_2d", 4, "2x2", "time.cfl=0.5", "precision='f32'"),
+        ("body_slip_3d", 3, "1x1x3", "euler.shock_sensor='ducros'", "euler.positivity_limiter=true"),
+    ];
+    for (name, ranks, cuts, first, second) in cases.into_iter().filter(|_| has_mpi()) {
+        let (sandbox, config) = (Sandbox::new(), small_case(name));
+        let options = setting(&[first, second, "time.steps=2"], &["--backend=reference"]);
+        mpirun(&sandbox, ranks, &[&["run", &config, "--out", "shared", "--ranks", cuts], &options[..]].concat())
+            .wait()
+            .succeeds();
+        assert_same_output(&sandbox.output("shared"), &sandbox.run(&config, "alone", &options), name);
+    }
 }
 
 #[test]

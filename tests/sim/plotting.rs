@@ -80,6 +80,55 @@ fn an_image_has_x_to_the_right_and_y_up_at_any_resolution() -> Result {
 }
 
 #[test]
+fn a_logarithmic_scale_gives_each_decade_as_many_colours() -> Result {
+    // The middle of viridis, which lies at 10 between 0.1 and 1000.
+    let (sandbox, middle) = (run(&[4, 2], "if(x < 0.25, 0.1, if(x < 0.75, 10, 1000))"), [33, 145, 140]);
+    let first = |options: &[&str]| Picture::plot(&sandbox, &[&["--field", "u", "--frame", "0"], options].concat());
+    let picture = first(&["--log"])?;
+    assert!((picture.patch(middle).0 / picture.patch(HIGHEST).0 - 2.0).abs() < 0.05);
+    assert!((first(&["--log", "--range", "10,1000"])?.high_share() - 0.25).abs() < 0.005);
+    assert!(first(&[])?.patch(middle).0 < 500.0);
+    sandbox.sim(&["plot", "out", "--log", "--range", "0,1"]).exits(2, &["above zero"]);
+
+    let sandbox = run(&[101], "10^(4 * x)");
+    let height = |options: &[&str]| -> Result<f64> {
+        let picture = Picture::plot(&sandbox, &[&["--field", "u", "--frame", "0"], options].concat())?;
+        Ok(picture.patch(BLUE).1[1] * picture.width as f64 / picture.pixels.len() as f64)
+    };
+    let (straight, bent) = (height(&["--log"])?, height(&[])?);
+    assert!((straight - 0.52).abs() < 0.02 && bent > 0.6, "{straight} and {bent}");
+    sandbox.sim(&["plot", "out", "--contours"]).exits(2, &["two or three dimensions"]);
+    Ok(())
+}
+
+#[test]
+fn contours_lie_where_the_field_has_their_values() -> Result {
+    let sandbox = run(&[10, 6], "x");
+    let options = ["--field", "u", "--frame", "0", "--range", "0,1"];
+    let plain = Picture::plot(&sandbox, &options)?;
+    let row = plain.pixels.len() / plain.width / 2 * plain.width;
+    let crossings = |more: &[&str]| -> Result<Vec<f64>> {
+        let picture = Picture::plot(&sandbox, &[&options, more].concat())?;
+        let changed: Vec<_> = (0..plain.width).filter(|x| picture.pixels[row + x] != plain.pixels[row + x]).collect();
+        Ok(changed.chunk_by(|a, b| a + 1 == *b).map(|line| line[0] as f64).collect())
+    };
+    let (even, chosen) = (crossings(&["--contours", "3"])?, crossings(&["--levels", "0.375,-1"])?);
+    assert_eq!((even.len(), chosen.len(), crossings(&["--contours"])?.len()), (3, 1, 18));
+    assert!((even[0] + even[2] - 2.0 * even[1]).abs() <= 2.0 && (even[0] + even[1] - 2.0 * chosen[0]).abs() <= 2.0);
+    Ok(())
+}
+
+#[test]
+fn a_body_is_grey_and_takes_no_part_in_the_scale() -> Result {
+    let sandbox = Sandbox::new();
+    let settings = ["--set=time.steps=0", "--set=initial.density='if(x > 0.6 and y < 0.2, 99, 1 + (y > 0.6))'"];
+    sandbox.run(&config("flow_forward_step"), "out", &["--backend=reference", settings[0], settings[1]]);
+    let picture = Picture::plot(&sandbox, &["--field", "density"])?;
+    assert!((picture.patch([160, 160, 166]).0 / picture.patch(HIGHEST).0 - 0.16 / 0.4).abs() < 0.02);
+    Ok(())
+}
+
+#[test]
 fn a_slice_shows_the_layer_that_was_asked_for() -> Result {
     let sandbox = run(&[4, 8, 10], "if(x < 0.25 or y > 0.75 or z < 0.2, 1, 0)");
     let share = |slice| -> Result<f64> {

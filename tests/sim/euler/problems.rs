@@ -52,7 +52,8 @@ fn the_hybrid_flux_loses_nothing_at_shocks() -> Result {
         assert_error(name, &(density(name)? - exact), error);
     }
     let fine = data("solutions")?.values::<f64>("shu_osher/density")?;
-    let means: Array1<f64> = fine.chunks(fine.len() / 400).map(|cells| cells.iter().sum::<f64>() / cells.len() as f64).collect();
+    let means: Array1<f64> =
+        fine.chunks(fine.len() / 400).map(|cells| cells.iter().sum::<f64>() / cells.len() as f64).collect();
     assert_error("shu_osher", &(density("shu_osher")? - means), 1.349e-2);
     Ok(())
 }

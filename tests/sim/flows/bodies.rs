@@ -57,7 +57,10 @@ distance = 'sqrt((x - 1.52)^2 + (y - 0.47)^2) - 0.24'
 
 #[test]
 fn each_of_two_bodies_in_a_row_feels_what_one_does_in_half_the_period() -> Result {
-    let half = ["grid={cells=[12, 11], upper=[1, 1]}", "euler.bodies=[{name='only', distance='sqrt((x - 0.52)^2 + (y - 0.47)^2) - 0.24'}]"];
+    let half = [
+        "grid={cells=[12, 11], upper=[1, 1]}",
+        "euler.bodies=[{name='only', distance='sqrt((x - 0.52)^2 + (y - 0.47)^2) - 0.24'}]",
+    ];
     for viscosity in ["euler.viscosity=0", "euler.viscosity=0.02"] {
         let both = finished(ROW, &[viscosity])?.diagnostics()?;
         let alone = finished(ROW, &[half[0], half[1], viscosity])?.diagnostics()?;

@@ -142,7 +142,8 @@ fn a_swinging_plate_drags_its_layer_along() -> Result {
         exact = 'exp(-y / depth) * cos(omega * t - y / depth)'
     ";
     let error = |cells: &str, precision: &str| at_end(config, &[cells, precision], "max(abs(velocity_x - exact))");
-    let (coarse, fine) = (error("grid.cells=[1, 20]", "precision='f64'")?, error("grid.cells=[1, 40]", "precision='f64'")?);
+    let (coarse, fine) =
+        (error("grid.cells=[1, 20]", "precision='f64'")?, error("grid.cells=[1, 40]", "precision='f64'")?);
     assert!(fine < 0.015 && coarse > 3.0 * fine, "{coarse:e} and {fine:e}");
     assert_near("the error in f32", error("grid.cells=[1, 20]", "precision='f32'")?, coarse, 1e-4);
     Ok(())
@@ -202,7 +203,8 @@ fn a_duct_takes_the_velocity_and_the_tracer_of_its_inflow_and_the_pressure_of_it
         euler = { tracers = ['dye'], viscosity = 0.1 }
         initial = { density = 1, pressure = 1 }
     ";
-    let error = at_end(config, &[], "max(abs(density - 2) + abs(velocity_x - 0.5) + abs(pressure - 1.5) + abs(dye - 0.25))")?;
+    let error =
+        at_end(config, &[], "max(abs(density - 2) + abs(velocity_x - 0.5) + abs(pressure - 1.5) + abs(dye - 0.25))")?;
     assert!(error < 1e-2, "{error:e}");
     // A supersonic outflow does not feel its back pressure.
     let fast = ["initial={density=1, velocity_x=-2, pressure=1}", "time.steps=5"];

@@ -61,7 +61,12 @@ fn a_ring_by_its_corners_or_its_centres_gives_the_flow_of_its_map() -> Result {
     let (sandbox, corners) = (Sandbox::new(), points(CELLS, true, ring));
     let mapped = energy(&["grid={cells=[10, 24], lower=[1, 0], upper=[3, '2*pi'], map=['x * cos(y)', 'x * sin(y)']}"])?;
     assert!(max_abs(&(&mapped - mapped[[0, 0]])) > 0.05);
-    assert_near("by centres", max_abs(&(energy(&[&hdf5(&sandbox, &points(CELLS, false, ring))?])? - &mapped)), 0.0, 1e-12);
+    assert_near(
+        "by centres",
+        max_abs(&(energy(&[&hdf5(&sandbox, &points(CELLS, false, ring))?])? - &mapped)),
+        0.0,
+        1e-12,
+    );
     // Cubic interpolation puts the centres inside the circles, by 1e-4 of their radius.
     let setting = hdf5(&sandbox, &corners)?;
     assert_near("by corners", max_abs(&(energy(&[&setting])? - &mapped)), 0.0, 1e-4);
@@ -84,7 +89,8 @@ fn plot3d_is_read_as_meshers_write_it() -> Result {
     ] {
         assert!(energy(&[&text_file(&sandbox, &text)])? == expected, "{}", &text[..40]);
     }
-    let rounded = energy(&[&text_file(&sandbox, format!("11 25\n{}", listed(&corners, |value| format!("{value:.5}"))))])?;
+    let rounded =
+        energy(&[&text_file(&sandbox, format!("11 25\n{}", listed(&corners, |value| format!("{value:.5}"))))])?;
     assert_near("with five decimals", max_abs(&(rounded - &expected)), 0.0, 1e-4);
     Ok(())
 }
@@ -115,7 +121,11 @@ fn grids_that_cannot_be_used_are_refused_by_name() -> Result {
     // Parabolic coordinates wrap around a half line.
     let wrapped = |i: f64, j: f64| [(2.0 * j - 1.0).powi(2) - i * i, -2.0 * i * (2.0 * j - 1.0)];
     refused(text(plot3d(&wrapped)), "C-grid");
-    assert_refused(RING, &[&hdf5(&sandbox, &points(CELLS, true, wrapped))?, "boundary.y='outflow'"], &["C-grid", "cut"]);
+    assert_refused(
+        RING,
+        &[&hdf5(&sandbox, &points(CELLS, true, wrapped))?, "boundary.y='outflow'"],
+        &["C-grid", "cut"],
+    );
     refused(text(plot3d(&|i, j| ring(i, j * PI / 4.0))), "does not repeat");
     refused(text(whole.replacen("11 25", "25 11", 1)), "set `grid.cells` to [24, 10]");
     refused(text(whole[..whole.len() / 2].into()), "values, but");

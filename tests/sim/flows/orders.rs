@@ -23,7 +23,8 @@ const VISCOSITY: &str = "euler.viscosity='0.02 * temperature^1.5 / (temperature 
 /// A central difference of the sixth order, whose step leaves errors near 1e-12.
 fn slope(function: &dyn Fn(Point) -> f64, at: Point, axis: usize) -> f64 {
     let value = |steps: f64| function(from_fn(|a| at[a] + if a == axis { 2e-3 * steps } else { 0.0 }));
-    [(1.0, 45.0), (2.0, -9.0), (3.0, 1.0)].iter().map(|&(n, weight)| weight * (value(n) - value(-n))).sum::<f64>() / 0.12
+    [(1.0, 45.0), (2.0, -9.0), (3.0, 1.0)].iter().map(|&(n, weight)| weight * (value(n) - value(-n))).sum::<f64>()
+        / 0.12
 }
 
 struct Problem {
@@ -37,13 +38,15 @@ impl Problem {
     }
 
     fn primitive(&self, variable: usize, at: Point) -> f64 {
-        let sines: f64 = (0..self.dimensions).map(|a| (TAU * at[a] + ((variable + 1) * (a + 1)) as f64).sin()).product();
+        let sines: f64 =
+            (0..self.dimensions).map(|a| (TAU * at[a] + ((variable + 1) * (a + 1)) as f64).sin()).product();
         if self.has(variable) { WAVES[variable].1 + WAVES[variable].2 * sines } else { 0.0 }
     }
 
     fn convective_flux(&self, variable: usize, axis: usize, at: Point) -> f64 {
         let [density, u, v, w, pressure] = from_fn(|variable| self.primitive(variable, at));
-        let carried = [density, density * u, density * v, density * w, 3.5 * pressure + 0.5 * density * (u * u + v * v + w * w)];
+        let carried =
+            [density, density * u, density * v, density * w, 3.5 * pressure + 0.5 * density * (u * u + v * v + w * w)];
         carried[variable] * [u, v, w][axis] + if variable == axis + 1 { pressure } else { 0.0 }
     }
 
@@ -51,7 +54,8 @@ impl Problem {
         let temperature = |at: Point| self.primitive(4, at) / self.primitive(0, at);
         let shear = |i: usize, j: usize| slope(&|at| self.primitive(i + 1, at), at, j);
         let divergence = || (0..self.dimensions).map(|i| shear(i, i)).sum::<f64>();
-        let stress = |i: usize| shear(i, axis) + shear(axis, i) - if i == axis { 2.0 / 3.0 * divergence() } else { 0.0 };
+        let stress =
+            |i: usize| shear(i, axis) + shear(axis, i) - if i == axis { 2.0 / 3.0 * divergence() } else { 0.0 };
         let work = || (0..self.dimensions).map(|i| self.primitive(i + 1, at) * stress(i)).sum::<f64>();
         let flux = match variable {
             0 => 0.0,
@@ -63,7 +67,8 @@ impl Problem {
 
     fn centre(&self, index: &[usize]) -> Point {
         let plain = |axis: usize| (index[self.dimensions - 1 - axis] as f64 + 0.5) / self.cells as f64;
-        let wave = |axis: usize| (0..self.dimensions).map(|b| (TAU * plain(b) + f64::from(b == axis)).sin()).product::<f64>();
+        let wave =
+            |axis: usize| (0..self.dimensions).map(|b| (TAU * plain(b) + f64::from(b == axis)).sin()).product::<f64>();
         from_fn(|axis| if axis < self.dimensions { plain(axis) + 0.05 * wave(axis) } else { 0.0 })
     }
 
@@ -72,11 +77,18 @@ impl Problem {
         let sines = |phase: &dyn Fn(usize) -> usize| -> String {
             axes.iter().enumerate().map(|(a, axis)| format!(" * sin(2*pi*{axis} + {})", phase(a))).collect()
         };
-        let map: Vec<_> = axes.iter().enumerate().map(|(a, axis)| format!("{axis} + 0.05{}", sines(&|b| usize::from(a == b)))).collect();
+        let map: Vec<_> = axes
+            .iter()
+            .enumerate()
+            .map(|(a, axis)| format!("{axis} + 0.05{}", sines(&|b| usize::from(a == b))))
+            .collect();
         let sides: String = axes.iter().map(|axis| format!("boundary.{axis} = 'periodic'\n")).collect();
         let given = WAVES.iter().enumerate().filter(|(variable, _)| self.has(*variable));
-        let initial: String =
-            given.map(|(v, (name, mean, size))| format!("initial.{name} = '{mean} + {size}{}'\n", sines(&|a| (v + 1) * (a + 1)))).collect();
+        let initial: String = given
+            .map(|(v, (name, mean, size))| {
+                format!("initial.{name} = '{mean} + {size}{}'\n", sines(&|a| (v + 1) * (a + 1)))
+            })
+            .collect();
         let (cells, upper) = (vec![self.cells; self.dimensions], vec![1; self.dimensions]);
         format!(
             "model = 'euler'\ngrid = {{ cells = {cells:?}, upper = {upper:?}, map = {map:?} }}\n{sides}{initial}\

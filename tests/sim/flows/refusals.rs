@@ -68,7 +68,10 @@ fn a_side_or_a_viscosity_that_turns_bad_stops_the_run() {
         let Err(error) = finished(PLAIN, settings) else { panic!("{settings:?} ran to its end") };
         assert!(error.to_string().contains(phrase), "{phrase} in {error}");
     };
-    fails(&["euler.viscosity=0.1", "boundary.y={kind='no_slip_wall', temperature='x - 0.5'}"], "temperature of the wall");
+    fails(
+        &["euler.viscosity=0.1", "boundary.y={kind='no_slip_wall', temperature='x - 0.5'}"],
+        "temperature of the wall",
+    );
     fails(&["boundary.y={kind='outflow', pressure='x - 0.5'}"], "pressure of the outflow");
     let heated = ["euler={viscosity='0.01 * (2 - temperature)', source.energy=30}", "time={dt=0.005, steps=20}"];
     fails(&heated, "`euler.viscosity` is negative");
@@ -77,7 +80,8 @@ fn a_side_or_a_viscosity_that_turns_bad_stops_the_run() {
 
 #[test]
 fn a_definition_hides_a_dataset_everywhere_but_in_the_viscosity() -> Result {
-    let settings = ["define={temperature=300, scale='3 / temperature'}", "euler.viscosity='scale * temperature'", "time.steps=0"];
+    let settings =
+        ["define={temperature=300, scale='3 / temperature'}", "euler.viscosity='scale * temperature'", "time.steps=0"];
     assert_eq!(at_end(PLAIN, &settings, "mean(temperature)")?, 300.0);
     assert_near("the viscosity", at_end(PLAIN, &settings, "mean(viscosity)")?, 0.015, 1e-15);
     Ok(())

@@ -22,7 +22,12 @@ fn the_bow_shock_has_its_place_and_the_pitot_pressure() -> Result {
     let pressure = finished("flow_bow_shock", &[])?.field("pressure")?;
     let cell = (0..44).find(|&cell| pressure[[0, cell]] > 5.667).ok_or("no shock")?;
     let (before, behind) = (pressure[[0, cell - 1]], pressure[[0, cell]]);
-    assert_within("the stand-off", 1.0 - 0.05 * (cell as f64 - 0.5 + (5.667 - before) / (behind - before)), 0.700, 0.01);
+    assert_within(
+        "the stand-off",
+        1.0 - 0.05 * (cell as f64 - 0.5 + (5.667 - before) / (behind - before)),
+        0.700,
+        0.01,
+    );
     assert_within("the greatest pressure", max_abs(&pressure), 12.06, 0.01);
     Ok(())
 }
@@ -46,7 +51,9 @@ fn the_cylinder_in_a_channel_has_its_known_drag() -> Result {
     let (mut case, mut drags) = (started("flow_channel_cylinder", &[])?, Vec::new());
     while !case.is_finished() {
         case.advance(10)?;
-        drags.extend((case.time() > 3.0).then(|| case.diagnostics()).transpose()?.map(|series| series["force_x_cylinder"]));
+        drags.extend(
+            (case.time() > 3.0).then(|| case.diagnostics()).transpose()?.map(|series| series["force_x_cylinder"]),
+        );
     }
     assert_within("the drag coefficient", drags.iter().sum::<f64>() / drags.len() as f64 / 0.002, 5.93, 0.02);
     Ok(())
