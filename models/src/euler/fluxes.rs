@@ -103,7 +103,7 @@ impl Fluxes<'_> {
     fn convective(&self, direction: &Direction) -> Vec<Expr> {
         let (axis, gas) = (direction.axis, self.scheme.gas);
         let mut flux = match self.hybrid {
-            None => self.scheme.face_flux(direction, None),
+            None => self.scheme.face_flux(direction),
             Some(hybrid) => {
                 let (line, metrics) =
                     (direction.line(gas, &self.tracers.densities()), || self.geometry.face_metrics(axis));

@@ -41,7 +41,7 @@ impl Operator {
             let volume = 1.0 / jacobians.get(0);
             let area = (0..dimensions).map(|b| metrics.get(axis * dimensions + b) * volume).collect();
             let direction = Direction { axis, state: states, area: Some(area), fluxes: Some(fluxes) };
-            let faces = Stage::on_faces(axis, &scheme.face_flux(&direction, None));
+            let faces = Stage::on_faces(axis, &scheme.face_flux(&direction));
             let sum: sim_core::Expr = (0..variables.len()).map(|v| faces.difference(v)).sum();
             let kernel = program.kernel(&format!("flux_derivatives_{}", axes[axis]));
             let kernel = (0..variables.len()).fold(kernel, |kernel, v| {

@@ -95,7 +95,7 @@ impl Hybrid {
     ) -> Vec<Expr> {
         let central = central_flux(scheme.gas, line);
         // A stage of WENO's own would be computed in all cells, also behind a guard.
-        let weno = Inliner::everything(&scheme.face_flux(direction, None));
+        let weno = Inliner::everything(&scheme.face_flux(direction));
         let Some(sensor) = self.sensor else { return when(needs_weno, &weno, &central) };
 
         let roughnesses = roughnesses(line);

@@ -54,7 +54,7 @@ impl Limiter {
         self.apply(gas, direction.axis, &points, flux)
     }
 
-    pub(super) fn apply(&self, gas: Gas, axis: usize, points: &[Point; 6], high: Vec<Expr>) -> Vec<Expr> {
+    fn apply(&self, gas: Gas, axis: usize, points: &[Point; 6], high: Vec<Expr>) -> Vec<Expr> {
         let (states, (low, own)) = ([2, 3].map(|j| Vector::of(&points[j].state)), first_order(points));
 
         // A forward Euler step is a convex combination of these states, one for each face of the cell.

@@ -71,7 +71,7 @@ fn differences(values: [&Vector; 6]) -> [Vector; 5] {
 
 impl Scheme {
     /// The flux through the current cell's lower face.
-    pub fn face_flux(&self, direction: &Direction, limiter: Option<&Limiter>) -> Vec<Expr> {
+    pub fn face_flux(&self, direction: &Direction) -> Vec<Expr> {
         let stencil = Stencil::new(self.gas, direction);
         let points = stencil.points();
         let frame = match direction.area {
@@ -84,7 +84,7 @@ impl Scheme {
         let jumps = if direction.fluxes.is_some() { jumps.map(|jump| waves.comoving(&jump)) } else { jumps };
         let dissipation = self.dissipation(&seen, &waves, &jumps);
 
-        let flux = match direction.area {
+        match direction.area {
             None => {
                 let mean = (&seen[2].flux + &seen[3].flux) * 0.5;
                 waves.on_grid(&(mean + (dissipation + (&jumps[1] - &jumps[3]) * 2.0) * (1.0 / 24.0)))
@@ -96,8 +96,7 @@ impl Scheme {
                 let own = |v: usize| central(points.each_ref().map(|point| point.own_flux[v]));
                 added.map(|(v, added)| own(v) + (frame.area * (1.0 / 24.0)) * added).collect()
             }
-        };
-        limiter.map_or(flux.clone(), |limiter| limiter.apply(self.gas, direction.axis, &points, flux))
+        }
     }
 
     /// 24 times what upwinding adds to the fourth-order central flux per area, as a comoving vector.
