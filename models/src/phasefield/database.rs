@@ -143,7 +143,10 @@ impl RealAlloy {
         let explain = |error: sim_calphad::Error| temperature.place.error(error.to_string());
         let (melt, followed_to) = (self.phases.len() - 1, lowest.min(self.lowest_temperature()));
         let freezing = Freezing::new(&self.system, melt, &self.nominal, followed_to).map_err(explain)?;
-        let is_constant = !(keys.heat.is_some() || temperature.varies_in_space() || temperature.varies_in_time());
+        // A seed looks for the liquidus of its melt.
+        let has_seeds = keys.grains.as_ref().is_some_and(|grains| !grains.nucleation.is_empty());
+        let is_constant =
+            !(keys.heat.is_some() || has_seeds || temperature.varies_in_space() || temperature.varies_in_time());
         // A table of the whole path also serves a run that is continued.
         let table = if is_constant { freezing.table(lowest, lowest) } else { freezing.table(0.0, f64::INFINITY) };
         let mut table = table.map_err(explain)?;

@@ -49,11 +49,12 @@ impl Series {
             scheme.phi.iter().copied().chain(concentration.clone()).chain(has_mean.then_some(scheme.theta.now));
         let solvent = 1.0 - concentration.iter().copied().sum::<Expr>();
         let least = Reduce::Min(concentration.into_iter().fold(solvent, Expr::min));
+        let seed = census.as_ref().map_or(0.0.into(), |census| census.seed);
         Ok(Self {
             totals: program.reduction("totals", &summed.map(Reduce::Sum).collect::<Vec<_>>()),
             has_heat,
             least_fraction: is_real.then(|| program.reduction("least_fraction", &[least])),
-            tip: is_real.then(|| Tip::new(program, scheme, setup, reference)),
+            tip: is_real.then(|| Tip::new(program, scheme, setup, reference, seed)),
             asked: Diagnostics::new(setup, program, expressions, None, &own_names)?,
             census,
             own_names,

@@ -11,6 +11,7 @@ use crate::Setup;
 pub(super) const NAMES: [&str; 4] = ["tip_height", "tip_velocity", "tip_temperature", "interface_number"];
 /// The names under which a [`Sample`] is saved.
 const SAVED: [&str; 3] = ["tip_time", "tip_height", "tip_velocity"];
+const SAVED_SEED: &str = "tip_seed";
 /// The share of a run in which a seed may still be settling.
 const SETTLING: f64 = 0.1;
 
@@ -19,6 +20,8 @@ struct Sample {
     time: f64,
     height: f64,
     velocity: f64,
+    /// The id of the tip's grain if a seed started it, and else 0. To a new nucleus the tip jumps at no speed.
+    seed: f64,
 }
 
 /// The highest place at which the melt's φ crosses ½.
@@ -26,7 +29,7 @@ pub(super) struct Tip {
     /// Its height in layers, or -1 if there is none.
     highest: Reduction,
     layers: Param,
-    /// θ and 1/d₀ there.
+    /// θ, 1/d₀ and [`Sample::seed`] there.
     conditions: Reduction,
     reference: f64,
     epsilon: f64,
@@ -37,7 +40,7 @@ pub(super) struct Tip {
 }
 
 impl Tip {
-    pub fn new(program: &mut ProgramBuilder, scheme: &Scheme, setup: &Setup, reference: f64) -> Self {
+    pub fn new(program: &mut ProgramBuilder, scheme: &Scheme, setup: &Setup, reference: f64, seed: Expr) -> Self {
         let (alloy, axis, layers) = (scheme.alloy, scheme.grid.dimensions() - 1, program.param());
         let phi = |phase: usize| [0, 1].map(|cells| scheme.phi.at(phase, along(axis, cells)).cast(Type::F64));
         let [own, above] = phi(alloy.melt());
@@ -53,11 +56,12 @@ impl Tip {
             .map(|front| alloy.phases[front.between[0]].gap_energy.in_kernel(theta) / front.energy)
             .collect();
         let sharpness = Expr::dot(&solids, &sharpness) / solids.into_iter().sum::<Expr>();
+        let seed = own.lt(above).select(seed, seed.shifted(along(axis, 1))).cast(Type::F64);
         let at_tip = |value: Expr| Reduce::Max((crosses & height.equals(layers)).select(value, f64::NEG_INFINITY));
         let end = setup.end.map_or((Param::STEP, setup.steps.unwrap_or(0) as f64), |end| (Param::TIME, end));
         Self {
             highest: program.reduction("tip", &[Reduce::Max(height)]),
-            conditions: program.reduction("at_tip", &[at_tip(theta), at_tip(sharpness)]),
+            conditions: program.reduction("at_tip", &[theta, sharpness, seed].map(at_tip)),
             layers,
             reference,
             epsilon: alloy.epsilon,
@@ -73,14 +77,15 @@ impl Tip {
         let (grid, time) = (simulation.grid().clone(), simulation.get(Param::TIME));
         let (axis, highest) = (grid.dimensions() - 1, simulation.reduce(self.highest)?[0]);
         let (layers, conditions) = if highest < 0.0 {
-            (f64::from(is_solid) * grid.cells()[axis] as f64, vec![mean, 0.0])
+            (f64::from(is_solid) * grid.cells()[axis] as f64, vec![mean, 0.0, 0.0])
         } else {
             simulation.set(self.layers, highest);
             (highest, simulation.reduce(self.conditions)?)
         };
         let height = grid.lower()[axis] + (layers + offset as f64) * grid.spacing()[axis];
+        let seed = conditions[2];
         let velocity = match self.last {
-            Some(last) if last.time < time => (height - last.height) / (time - last.time),
+            Some(last) if last.time < time && last.seed == seed => (height - last.height) / (time - last.time),
             last => last.map_or(0.0, |last| last.velocity),
         };
         let number = velocity.abs() * self.epsilon.powi(2) * conditions[1] / self.diffusivity;
@@ -93,18 +98,20 @@ impl Tip {
                 self.epsilon / number.sqrt(),
             );
         }
-        self.last = Some(Sample { time, height, velocity });
+        self.last = Some(Sample { time, height, velocity, seed });
         Ok(vec![height, velocity, conditions[0] + self.reference, number])
     }
 
     pub fn save(&self, numbers: &mut BTreeMap<String, f64>) {
         let values = self.last.iter().flat_map(|last| [last.time, last.height, last.velocity]);
         numbers.extend(SAVED.map(String::from).into_iter().zip(values));
+        numbers.extend(self.last.filter(|last| last.seed > 0.0).map(|last| (SAVED_SEED.into(), last.seed)));
     }
 
     pub fn restore(&mut self, numbers: &BTreeMap<String, f64>) {
+        let seed = numbers.get(SAVED_SEED).copied().unwrap_or(0.0);
         self.last = match SAVED.map(|name| numbers.get(name).copied()) {
-            [Some(time), Some(height), Some(velocity)] => Some(Sample { time, height, velocity }),
+            [Some(time), Some(height), Some(velocity)] => Some(Sample { time, height, velocity, seed }),
             _ => None,
         };
     }

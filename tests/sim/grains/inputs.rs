@@ -69,6 +69,7 @@ fn keys_that_do_not_go_together_are_refused() {
     for (change, phrase) in [
         (grains("count=16777216"), "16777216 grains in all, but the ids end at 16777215"),
         (grains("count=3, upper=[0.1, 0.1]"), "paints nothing"),
+        (grains("count=3, upper=[1e300, 9]"), "cells from the grid"),
         (grains("count=3, orientation=[1, 2]"), "needs 3 entries"),
         (grains("count=3, orientation={quaternion=[0, 0, 0, 0]}"), "all zeros"),
         (grains("count=3, orientation={fibre=[1, 0, 0]}"), "`fibre` and `along`"),
@@ -105,6 +106,7 @@ fn keys_that_do_not_go_together_are_refused() {
 fn doubtful_numbers_are_warned_of() {
     for (change, phrase) in [
         ("phasefield.triple_penalty=0", "stray grains"),
+        ("initial.shapes=[{shape='grains', phase='crystal', count=40, upper=[768, 9]}]", "about 10 of its 40"),
         ("phasefield.triple_penalty=48", "stick to the grid"),
         ("phasefield.grains.nucleation=[{phase='crystal', density=1e-9, undercooling=1}]", "has no seeds"),
         ("phasefield.phases.crystal.free_energy_slope=0", "may never fire"),
@@ -127,6 +129,9 @@ fn a_run_starts_from_the_grains_of_an_earlier_one() -> Result {
     let (second, whole) = (run("second", &["time.steps=4", &start, swapped]), run("whole", &["time.steps=9"]));
     assert_eq!(field(&second, "grains/quaternion"), field(&whole, "grains/quaternion"));
     assert!(crate::support::max_abs(&(last_field(&second, "phi_ferrite") - last_field(&whole, "phi_ferrite"))) < 1e-14);
+
+    let fewer = setting(&[&start, "phasefield.grains.slots=3"], &[INTERPRETED]);
+    sandbox.sim(&[&["check", &map], &fewer[..]].concat()).exits(2, &["has 4 slots, but this run has 3"]);
 
     // The step relies on slots that are sorted, and on ids that are known.
     let (earlier, growth) =

@@ -1,5 +1,6 @@
 //! Polycrystals in the model `phasefield`.
 
+mod alloy;
 mod dense;
 mod inputs;
 mod output;

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use sim_core::backend::Fold;
-use sim_core::{Field, Listing, Param, ProgramBuilder, Reduce, Reduction, Result, Simulation};
+use sim_core::{Expr, Field, Listing, Param, ProgramBuilder, Reduce, Reduction, Result, Simulation};
 
 use super::orientation::Recipe;
 use super::{Grains, SLAB_CELLS};
@@ -18,6 +18,8 @@ const TOLERATED_CROWDING: f64 = 0.002;
 const SETTLING_STEPS: f64 = 100.0;
 
 pub(in crate::phasefield) struct Census {
+    /// The id in the cell's first slot if a seed started that grain, and else 0.
+    pub seed: Expr,
     phi: Field,
     first_id: usize,
     slots: usize,
@@ -36,7 +38,9 @@ impl Census {
             2 => [(volume * (4.0 / PI)).sqrt()],
             _ => [(volume * (6.0 / PI)).powf(1.0 / 3.0)],
         });
+        let id = phi.get(grains.slots.first_id());
         Self {
+            seed: id.ge(grains.first_seed as f64).select(id, 0.0),
             phi,
             first_id: grains.slots.first_id(),
             slots: grains.slots.count,

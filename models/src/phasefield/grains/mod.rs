@@ -53,6 +53,8 @@ pub(super) struct Grains {
     pub painting: Option<Painting>,
     pub warnings: Vec<String>,
     catalogue: Catalogue,
+    /// The ids from here on are those of seeds.
+    first_seed: usize,
     populations: Vec<Population>,
     nucleation_every_steps: u64,
     periodic: [bool; 3],
@@ -80,6 +82,7 @@ impl Grains {
             Painting::new(drawn, setup, alloy, periodic, &mut catalogue)
         });
         let (painting, has_window) = (painting.transpose()?, around.keys.window.is_some());
+        let first_seed = catalogue.rows().len();
         let population = |keys| Population::new(keys, alloy, &setup.grid, has_window, &mut catalogue);
         let populations = Mistakes::collect(keys.nucleation.iter().map(population))?;
 
@@ -88,14 +91,21 @@ impl Grains {
             <[f64; 9]>::try_from(orientation::matrix(grain.orientation).as_flattened()).expect("it has nine entries")
         };
         let misorientation = keys.misorientation.as_ref().map(|keys| Misorientation::new(keys, &catalogue, around));
+        let slots = Slots::new(keys, alloy, &catalogue, setup.grid.dimensions(), setup.precision)?;
+        setup.initial_file.iter().try_for_each(|file| slots.check_fit(file, &*setup.files))?;
         Ok(Self {
-            slots: Slots::new(keys, alloy, &catalogue, setup.grid.dimensions(), setup.precision)?,
+            slots,
             rotations: alloy.fronts().any(|front| front.anisotropy != 0.0).then(|| catalogue.columns(rotations)),
             misorientation: misorientation.transpose()?,
-            warnings: rules::doubt_of_triple_penalty(alloy).into_iter().chain(doubts).collect(),
+            warnings: rules::doubt_of_triple_penalty(alloy)
+                .into_iter()
+                .chain(painting.iter().flat_map(|own| own.doubts.clone()))
+                .chain(doubts)
+                .collect(),
             nucleation_every_steps: keys.nucleation_every_steps.get(),
             painting,
             catalogue,
+            first_seed,
             populations,
             periodic,
         })

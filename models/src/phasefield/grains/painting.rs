@@ -18,6 +18,11 @@ use crate::phasefield::alloy::Alloy;
 use crate::phasefield::keys::{BoxKeys, Numbers, ShapeKeys, SphereKeys};
 use crate::phasefield::shapes::{Shape, cells_between, paints_nothing, read_point};
 
+/// Up to here a position is exact to a small part of a cell.
+const FARTHEST_CELL: f64 = 1e12;
+/// With less of its box in the grid, a tessellation is warned of.
+const LEAST_SHARE_INSIDE: f64 = 0.9;
+
 /// A box for random points, measured in cells.
 pub(super) struct Scatter {
     pub lower: [f64; 3],
@@ -28,9 +33,19 @@ pub(super) struct Scatter {
 impl Scatter {
     /// A corner that is not given is the grid's.
     pub fn new(lower: Option<&Numbers>, upper: Option<&Numbers>, grid: &Grid) -> Result<Self> {
-        let lower = lower.map_or(Ok([0.0; 3]), |corner| read_point(corner, grid, 0.0));
-        let upper = upper.map_or(Ok(grid.cells().map(|cells| cells as f64)), |corner| read_point(corner, grid, 1.0));
+        let read = |corner: &Numbers, beyond: f64| match read_point(corner, grid, beyond)? {
+            point if point.iter().all(|cells| cells.abs() <= FARTHEST_CELL) => Ok(point),
+            _ => Err(corner.error(format!("this corner lies more than {FARTHEST_CELL:e} cells from the grid"))),
+        };
+        let lower = lower.map_or(Ok([0.0; 3]), |corner| read(corner, 0.0));
+        let upper = upper.map_or(Ok(grid.cells().map(|cells| cells as f64)), |corner| read(corner, 1.0));
         (lower, upper).all().map(|(lower, upper)| Self { lower, upper, dimensions: grid.dimensions() })
+    }
+
+    /// The share of its volume that lies in the grid.
+    fn share_in(&self, grid: &Grid) -> f64 {
+        let inside = |axis: usize| self.upper[axis].min(grid.cells()[axis] as f64) - self.lower[axis].max(0.0);
+        (0..3).map(|axis| inside(axis) / (self.upper[axis] - self.lower[axis])).product()
     }
 
     /// A grain's point in it.
@@ -47,6 +62,7 @@ enum Patch {
 }
 
 pub(in crate::phasefield) struct Painting {
+    pub doubts: Vec<String>,
     map: Option<Map>,
     patches: Vec<Patch>,
     periods: Periods,
@@ -63,6 +79,7 @@ impl Painting {
         catalogue: &mut Catalogue,
     ) -> Result<Self> {
         let (grid, map) = (&setup.grid, map.map(|keys| Map::new(keys, setup, alloy, catalogue)).transpose()?);
+        let mut doubts = Vec::new();
         let patch = |keys: &At<ShapeKeys>| match &keys.value {
             ShapeKeys::Box(BoxKeys { phase, orientation, .. })
             | ShapeKeys::Sphere(SphereKeys { phase, orientation, .. }) => {
@@ -82,6 +99,11 @@ impl Painting {
                 }
                 let ids =
                     catalogue.deal((count.get() as f64, &count.place), phase, orientation.as_ref(), alloy.seed)?;
+                let share = scatter.share_in(grid);
+                doubts.extend((share < LEAST_SHARE_INSIDE).then(|| {
+                    let (key, inside) = (keys.place.key(), share * ids.len() as f64);
+                    format!("the box of `{key}` reaches beyond the grid, in which only about {inside:.0} of its {} sites lie", ids.len())
+                }));
                 Ok(Patch::Tessellation { scatter, ids })
             }
             ShapeKeys::Voronoi(_) => Err(keys
@@ -92,7 +114,8 @@ impl Painting {
             }
         };
         let periods = Periods(from_fn(|axis| if periodic[axis] { grid.cells()[axis] as f64 } else { f64::INFINITY }));
-        Ok(Self { map, patches: Mistakes::collect(shapes.iter().map(patch))?, periods, seed: alloy.seed })
+        let patches = Mistakes::collect(shapes.iter().map(patch))?;
+        Ok(Self { doubts, map, patches, periods, seed: alloy.seed })
     }
 
     /// Reads all of the map, which a rank that paints does not.

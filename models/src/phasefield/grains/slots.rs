@@ -13,6 +13,7 @@ use super::keys::GrainKeys;
 use crate::phasefield::alloy::Alloy;
 use crate::phasefield::prefixed;
 use crate::phasefield::scheme::Fractions;
+use crate::{DataFiles, InitialFile};
 
 const SLOT_COUNTS: std::ops::RangeInclusive<usize> = 2..=12;
 
@@ -54,6 +55,19 @@ impl Slots {
             phases: catalogue.columns(|grain| [grain.phase as f64]),
             precision: precision.into(),
         })
+    }
+
+    /// Refuses a first state with another number of slots.
+    pub(super) fn check_fit(&self, InitialFile { file, .. }: &InitialFile, files: &dyn DataFiles) -> Result<()> {
+        let has_slot = |slot: &usize| {
+            ["", "restart/"].iter().any(|group| files.shape(file, &format!("{group}slot_id_{slot}")).is_ok())
+        };
+        match (0..*SLOT_COUNTS.end()).take_while(has_slot).count() {
+            count if count == self.count || count == 0 => Ok(()),
+            count => Err(file
+                .error(format!("{} has {count} slots, but this run has {}", file.display(), self.count))
+                .help(format!("set phasefield.grains.slots to {count}"))),
+        }
     }
 
     /// The component of the first slot's id.
