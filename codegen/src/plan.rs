@@ -152,13 +152,13 @@ impl Plan {
         let kept = match placement {
             Some(Placement::Inline) => FxHashSet::default(),
             Some(Placement::Stored) => return Self::stored(kernel, &stages.into_iter().collect()),
-            Some(Placement::Tiled) => shared.iter().copied().collect(),
+            Some(Placement::Tiled) => if shared.is_empty() { &stages } else { &shared }.iter().copied().collect(),
             None => worth_tiling(kernel, &shared, pays),
         };
         let (suffix, placement) = match kept.len() {
-            0 if shared.is_empty() => ("", Some(Placement::Inline)),
+            0 if stages.is_empty() => ("", Some(Placement::Inline)),
             0 => ("_full", Some(Placement::Inline)),
-            count => ("_tiled", (count == shared.len()).then_some(Placement::Tiled)),
+            count => ("_tiled", (count >= shared.len()).then_some(Placement::Tiled)),
         };
         let pass = Pass { name: format!("{}{suffix}", kernel.name), parts: parts(kernel, &kept), sweep: None };
         Self { passes: vec![pass], stored: FxHashMap::default(), placement }

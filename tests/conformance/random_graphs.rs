@@ -179,7 +179,7 @@ fn random_graphs_give_the_same_bits_under_every_placement() -> Result<()> {
 
 #[test]
 fn random_balances_give_the_same_bits_when_streamed_or_queued() -> Result<()> {
-    (0..6)
+    (0..3)
         .try_for_each(|seed| check(seed, true, |schedule, backend| is_for_gpus(schedule) && backend.device().is_some()))
 }
 

@@ -36,9 +36,9 @@ fn the_variants_are_the_six_classic_kernels_and_the_tiled_ones() -> Result {
     let options = ["--backend", "cpu", "--variants", "--rounds", "1", "--emit", "source", "--json"];
     let report = sandbox.sim(&on_small("bench", &path, &[], &options)).succeeds().json();
     // The least traffic of each kernel, in bytes for each cell. The solute flux does not read the melt's new φ.
-    let expected = [("phi_full", 80), ("phi_partial1", 128), ("phi_partial2", 176), ("phi_tiled", 80)];
+    let expected = [("phi_full", 80), ("phi_partial1", 64), ("phi_partial2", 112), ("phi_tiled", 80)];
     let expected =
-        expected.into_iter().chain([("mu_full", 96), ("mu_partial1", 120), ("mu_partial2", 144), ("mu_tiled", 96)]);
+        expected.into_iter().chain([("mu_full", 96), ("mu_partial1", 168), ("mu_partial2", 192), ("mu_tiled", 96)]);
     for (name, bytes) in expected {
         let rows: Vec<_> =
             report["variants"].as_array().ok_or("no variants")?.iter().filter(|row| row["name"] == name).collect();

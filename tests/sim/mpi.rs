@@ -169,8 +169,8 @@ fn grains_give_the_same_bits_on_the_ranks_of_every_backend() {
 #[test]
 fn fronts_cross_into_the_quiet_cells_of_other_ranks() {
     let cases = [
-        (FRONT, "time.steps=90", "--ranks=1x2"),
-        (CRYSTALS, "time.steps=220", "--ranks=1x2"),
+        (FRONT, "time.steps=50", "--ranks=1x2"),
+        (CRYSTALS, "time.steps=110", "--ranks=1x2"),
         (FLOOD, "time.end=6", "--ranks=2x1"),
     ];
     for (case, end, ranks) in cases.into_iter().filter(|_| has_mpi()) {

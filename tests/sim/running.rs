@@ -112,7 +112,7 @@ fn mistakes_are_refused_before_any_work() {
         sandbox.sim(&run_noisy("out", &[mistake], &[])).exits(2, phrases);
         sandbox.sim(&["check", "noisy.toml", "--backend", "reference", "--set", mistake]).exits(2, phrases);
     }
-    sandbox.sim(&["run", &config("phasefield_42"), "--set", "time.cfl=0.5"]).exits(2, &["time.dt"]);
+    sandbox.sim(&["run", &config("phasefield_42"), "--set", "time.tolerance=1e-3"]).exits(2, &["tolerance"]);
     sandbox.sim(&run_noisy("out", &[], &["--ranks", "2x1"])).exits(2, &["2 parts", "1 rank"]);
     sandbox.sim(&run_noisy("noisy.toml/out", &[], &[])).exits(2, &["noisy.toml/out"]);
     assert_eq!(sandbox.list("."), ["noisy.toml"]);

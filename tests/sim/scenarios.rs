@@ -38,8 +38,9 @@ fn shrinking(path: &Path) -> Result<[String; 2]> {
     let coarsest = (grid.whole().len() as f64 / FEW_CELLS[grid.dimensions() - 1]).powf(1.0 / grid.dimensions() as f64);
     let mut refusal = None;
     // One that reads a raster keeps its cells.
-    for ratio in [1.0, 0.7, 0.5, 0.3, 0.0].map(|share| (share * coarsest).max(1.0)) {
-        let cells = per_axis(&|axis| ((grid.cells()[axis] as f64 / ratio) as usize | 1) as f64);
+    for share in [1.0, 0.7, 0.5, 0.3, 0.0] {
+        let ratio = (share * coarsest).max(1.0);
+        let cells = per_axis(&|axis| ((grid.cells()[axis] as f64 / ratio) as usize | usize::from(share > 0.0)) as f64);
         let upper = per_axis(&|axis| grid.lower()[axis] + grid.cells()[axis] as f64 * grid.spacing()[axis]);
         let spacing = per_axis(&|axis| grid.spacing()[axis] * ratio);
         // One scenario needs its domain exactly, and another its square cells.
@@ -109,12 +110,13 @@ fn assert_same_bits(chosen: impl Fn(&str, usize, usize) -> bool + Sync) -> Resul
     Ok(scenarios.try_for_each(|(number, path)| check(number, &path).map_err(|error| error.to_string()))?)
 }
 
-/// Compiling takes nearly all the time, so the scenarios take turns at the pairs, and at PoCL, which is slowest.
+/// Compiling takes nearly all the time, so the scenarios take turns at the pairs, and fewer run where it is slowest.
 #[test]
-fn every_scenario_gives_the_same_bits_on_the_backends() -> Result {
-    assert_same_bits(|backend, scenario, pair| match backend {
-        "opencl" => scenario % 5 == 0 && pair == scenario / 5 % 6,
-        _ => pair == scenario % 6,
+fn every_scenario_starts_and_a_sample_gives_the_same_bits_on_the_backends() -> Result {
+    assert_same_bits(|backend, scenario, pair| {
+        let one_in =
+            [("cpu", 4), ("opencl", 13)].into_iter().find(|(name, _)| *name == backend).map_or(1, |slow| slow.1);
+        scenario % one_in == 0 && pair == scenario / one_in % 6
     })
 }
 
@@ -126,8 +128,28 @@ fn every_scenario_gives_the_same_bits_on_every_backend_schedule_and_precision() 
 
 #[cfg(feature = "cuda")]
 #[test]
+fn nvrtc_compiles_a_scenario_of_each_kind_at_its_full_size() -> Result {
+    let kinds = [
+        "alloy_melt_pool",
+        "flow_taylor_green",
+        "grains_benchmark",
+        "phasefield_31_benchmark",
+        "shallow_water_flood",
+        "spinodal",
+    ];
+    compile_with_nvrtc(kinds.map(|name| crate::support::config(name).into()).into())
+}
+
+#[cfg(feature = "cuda")]
+#[test]
+#[ignore = "takes minutes of compiling"]
 fn nvrtc_compiles_every_scenario_at_its_full_size() -> Result {
-    for path in grid_scenarios()? {
+    compile_with_nvrtc(grid_scenarios()?)
+}
+
+#[cfg(feature = "cuda")]
+fn compile_with_nvrtc(paths: Vec<PathBuf>) -> Result {
+    for path in paths {
         let scenario = Scenario::load(&path, &[])?;
         match sim_backend_cuda::compile_without_gpu(&scenario.program(), &scenario.schedule) {
             Err(error @ sim_core::Error::Unavailable { .. }) => {

@@ -16,6 +16,9 @@ use crate::host::{Vectors, processor_name, threads_in_words};
 use crate::memory::{HostStorage, ROW_ALIGNMENT};
 use library::Compiler;
 
+/// The fields of a smaller grid mostly stay in the L3 cache between two kernels.
+const LEAST_FUSED_CELLS: usize = 1 << 21;
+
 /// Compiles kernels with the system's C compiler, and runs them on the threads of rayon's current pool.
 #[derive(Clone, Debug)]
 pub struct Cpu {
@@ -46,6 +49,10 @@ impl Backend for Cpu {
 
     fn scratch_needed(&self, program: &Program, schedule: &Schedule) -> u64 {
         sim_codegen::scratch_bytes(program, schedule, &program.layout(ROW_ALIGNMENT))
+    }
+
+    fn gains_by_fusion(&self, cells: usize) -> bool {
+        cells >= LEAST_FUSED_CELLS
     }
 
     fn row_alignment(&self) -> usize {

@@ -19,14 +19,13 @@ impl Scheme<'_> {
     pub fn next_phi(&self) -> Vec<Expr> {
         let (phi, dimensions) = (&self.phi, self.grid.dimensions());
         let faces: Vec<_> = (0..dimensions).filter_map(|axis| self.phi_flux(Face { axis, dimensions })).collect();
-        let divergence = (0..phi.len()).map(|phase| faces.iter().map(|face| face.difference(phase)).sum()).collect();
+        let isotropic = self.isotropic_forces();
+        let direct =
+            (0..phi.len()).map(|a| faces.iter().fold(isotropic[a], |sum, face| sum + face.difference(a))).collect();
 
         let (mobility, proportional) = self.mobility_and_driving_force(self.relaxation(phi));
-        let mut forces = Forces { direct: divergence, proportional };
-        for interface in &self.alloy.interfaces {
-            let [first, second] = interface.between.map(|phase| around(phi[phase]));
-            self.pair(interface).add_forces([&first, &second], interface.between, &mut forces);
-        }
+        let mut forces = Forces { direct, proportional };
+        self.add_pairs(|interface| interface.anisotropy != 0.0, &mut forces);
         self.add_triple_penalty(phi, &mut forces);
         for (phase, force) in forces.proportional.iter_mut().enumerate() {
             *force += (1.0 - phi[phase]) * self.noise(phase);
@@ -34,6 +33,22 @@ impl Scheme<'_> {
         let moved: Vec<Expr> =
             (0..phi.len()).map(|a| phi[a] + mobility * (forces.direct[a] + phi[a] * forces.proportional[a])).collect();
         self.unless_at_rest(simplex::project(&moved), &faces)
+    }
+
+    fn add_pairs(&self, picks: fn(&&Interface) -> bool, forces: &mut Forces) {
+        for interface in self.alloy.interfaces.iter().filter(picks) {
+            let [first, second] = interface.between.map(|phase| around(self.phi[phase]));
+            self.pair(interface).add_forces([&first, &second], interface.between, forces);
+        }
+    }
+
+    /// What the isotropic pairs add to each force. As a stage, it can be stored like the fluxes of the others.
+    fn isotropic_forces(&self) -> Vec<Expr> {
+        let mut forces = Forces { direct: zeros(self.phi.len()), proportional: zeros(self.phi.len()) };
+        self.add_pairs(|interface| interface.anisotropy == 0.0, &mut forces);
+        let totals: Vec<Expr> =
+            (0..self.phi.len()).map(|a| forces.direct[a] + self.phi[a] * forces.proportional[a]).collect();
+        Stage::on_cells(&totals).all_at([0; 3])
     }
 
     /// `Δt / (τ ε)` from the two sums of [`Self::relaxation`], and each phase's driving force over its φ.
