@@ -133,7 +133,8 @@ def scheil(sim: Sim) -> Iterator[Check]:
 
 def transition(sim: Sim) -> Iterator[Check]:
     with output_of(sim, "grains_alloy_transition.toml", {}) as run:
-        ids, counts = run["grain"][-1], run["diagnostics/grain_count"][:]
+        ids, counts, zinc = run["grain"][-1], run["diagnostics/grain_count"][:], run["diagnostics/solute_Zn"][:]
+    yield Check.near("the change of the zinc in the gradient", np.abs(zinc / zinc[0] - 1).max(), 0, 1e-12)
     yield Check("the grains of the first half of the run, which are columns", counts[: len(counts) // 2].max(), 4, 4)
     yield Check("the grains at its end", counts[-1], 8, math.inf)
     columns, nuclei = (np.flatnonzero(kind.any(axis=1)).max() for kind in [(ids > 0) & (ids <= 4), ids > 4])

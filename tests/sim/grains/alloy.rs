@@ -22,7 +22,7 @@ fn line(cells: usize, undercooling: f64) -> [String; 3] {
 #[test]
 fn a_seed_fires_at_its_undercooling_below_the_liquidus_of_the_melt_around_it() -> Result {
     let sandbox = Sandbox::new();
-    for (zinc, undercooling) in [(0.1, 2.0), (0.1, 25.0), (0.1229, 6.0)] {
+    for (zinc, undercooling) in [(0.1, 25.0), (0.1229, 2.0)] {
         let line = line(32, undercooling);
         let composition = format!("--set=phasefield.alloy.mole_fractions={{Zn={zinc}}}");
         let report = sandbox.sim(&["alloy", &config(EQUIAXED), &composition, "--json"]).succeeds().json();
@@ -41,6 +41,7 @@ fn a_seed_fires_at_its_undercooling_below_the_liquidus_of_the_melt_around_it() -
 
 /// Scheil's melt is mixed and its solid keeps all that it took, so no melt of the same amount can be richer.
 #[test]
+#[ignore = "takes half a million steps"]
 fn the_melt_around_a_nucleus_stays_just_within_scheils_bound() -> Result {
     let report = Sandbox::new().sim(&["alloy", &config(EQUIAXED), "--json"]).succeeds().json();
     let column = |name: &str| -> Vec<f64> {

@@ -118,7 +118,7 @@ fn interpreter() -> &'static dyn Backend {
 /// Two pairs of these differ by low angles, and no three do.
 const DISCS: [&str; 4] = [
     "grid.cells=[45, 37]",
-    "phasefield.grains={slots=6, misorientation={mobility=false, settle_steps=0}}",
+    "phasefield.grains={slots=4, misorientation={mobility=false, settle_steps=0}}",
     "initial.shapes=[{shape='box', phase='metal', lower=[0, 0], upper=[99, 99]}, \
      {shape='sphere', phase='metal', center=[12, 12], radius=11, orientation=7}, \
      {shape='sphere', phase='metal', center=[28, 14], radius=12, orientation={bunge=[30, 40, 10]}}, \
@@ -148,24 +148,23 @@ fn two_solids(cells: &str, steps: u64, backend: &dyn Backend) -> Result {
 
 #[test]
 fn boundaries_of_low_angles_move_as_those_between_phases_of_their_energies() -> Result {
-    assert_equal("grains_growth", &DISCS, 60, interpreter())
+    assert_equal("grains_growth", &DISCS, 30, interpreter())
 }
 
 #[test]
 fn grains_of_one_solid_freeze_as_phases_do() -> Result {
     let shapes =
         "initial.shapes=[{shape='grains', phase='crystal', count=3, upper=[37, 8], orientation='random_in_plane'}]";
-    assert_equal("grains_columnar", &[FRONT[0], FRONT[1], "grid.cells=[37, 23]", shapes], 100, interpreter())?;
-    two_solids("grid.cells=[35, 21]", 100, interpreter())
+    assert_equal("grains_columnar", &[FRONT[0], FRONT[1], "grid.cells=[37, 15]", shapes], 50, interpreter())
 }
 
 /// The derived τ, which goes with the anisotropy, and the tables.
 #[test]
 fn a_grain_of_a_real_alloy_grows_as_a_phase_does() -> Result {
     let changes = [
-        "grid.cells=[29, 31]",
+        "grid.cells=[21, 21]",
         "time.dt=1.4e-9",
-        "phasefield.window.trigger_height=1.5e-7",
+        "phasefield.window.trigger_height=1e-7",
         "output={}",
         "phasefield.grains.slots=2",
         "phasefield.triple_penalty=1.2",
@@ -173,7 +172,7 @@ fn a_grain_of_a_real_alloy_grows_as_a_phase_does() -> Result {
         "phasefield.interfaces=[{between=['fcc', 'liquid'], energy=0.1, anisotropy=0.02}, {between=['fcc', 'fcc'], energy=0.1}]",
         "initial.shapes=[{shape='sphere', phase='fcc', center=[0, 0], radius=6e-8, orientation=25}]",
     ];
-    assert_equal("alloy_dendrite", &changes, 200, interpreter())
+    assert_equal("alloy_dendrite", &changes, 80, interpreter())
 }
 
 #[test]

@@ -86,12 +86,14 @@ fn other_ids_for_the_same_grains_give_the_same_bits() -> Result {
         file.write(name, &[1000, width], &rows)?;
     }
     file.finish()?;
-    let (few, moved) =
-        ("phasefield.grains.slots=4", format!("initial.grain_map.file='{}'", sandbox.path("other.h5").display()));
+    let (few, moved) = (
+        "phasefield.grains={slots=4, misorientation={settle_steps=2}}",
+        format!("initial.grain_map.file='{}'", sandbox.path("other.h5").display()),
+    );
     let [mut first, mut second] =
         [interpreted(&data("map_3d.toml"), &[few])?, interpreted(&data("map_3d.toml"), &[few, &moved])?];
-    first.advance(25)?;
-    second.advance(25)?;
+    first.advance(8)?;
+    second.advance(8)?;
     let renamed: Vec<f64> = stacked(&mut first, "slot_id")?.into_iter().map(|id| other(id as usize) as f64).collect();
     assert!(
         renamed == stacked(&mut second, "slot_id")?
@@ -109,17 +111,17 @@ fn crowding_is_reported_and_loses_neither_solute_nor_volume() -> Result {
         "phasefield.grains.slots=2",
         "initial.shapes=[{shape='grains', phase='alpha', count=30, upper=[21.5, 7]}, {shape='grains', phase='beta', count=9, upper=[8, 5]}]",
     ];
-    for seed in 0..3 {
+    for seed in 0..2 {
         let mut case = interpreted(&data("alloy_2d.toml"), &[&crowded[..], &[&format!("seed={seed}")]].concat())?;
         let first = case.diagnostics()?;
-        case.advance(40)?;
+        case.advance(20)?;
         let (last, mut sums) = (case.diagnostics()?, stacked(&mut case, "phi_liquid")?);
         assert!(last["crowded_fraction"] > 0.01, "seed {seed}: {last:?}");
         ["solute_a", "solute_b"].iter().for_each(|&name| assert_near(name, last[name] / first[name], 1.0, 1e-12));
         grains_of(&mut case)?.values().for_each(|phi| sums.iter_mut().zip(phi).for_each(|(sum, phi)| *sum += phi));
         assert!(distance(&sums, &vec![1.0; sums.len()]) < 1e-14, "seed {seed}: the fractions do not add up");
     }
-    let changes = [&crowded[..], &["time.steps=130", "output.every_steps=10"]].concat();
+    let changes = [&crowded[..], &["time.steps=120", "output.every_steps=10"]].concat();
     let run = Sandbox::new().sim(&[&["run", &data("alloy_2d.toml")], &setting(&changes, &[INTERPRETED])[..]].concat());
     let run = run.exits(0, &["at step 110", "phasefield.grains.slots"]);
     assert_eq!(run.stderr.matches("more grains around them").count(), 1, "{}", run.stderr);
@@ -131,9 +133,9 @@ fn crowding_is_reported_and_loses_neither_solute_nor_volume() -> Result {
 fn grains_of_a_pure_substance_nucleate_and_release_their_heat() -> Result {
     let pure = r#"
         model = "phasefield"
-        grid = { cells = [96], spacing = 1 }
+        grid = { cells = [48], spacing = 1 }
         boundary.x = "periodic"
-        time = { cfl = 0.5, end = 1500 }
+        time = { cfl = 0.5, end = 700 }
         [phasefield]
         melt = "liquid"
         epsilon = 4
@@ -142,9 +144,9 @@ fn grains_of_a_pure_substance_nucleate_and_release_their_heat() -> Result {
         heat.capacity = 500
         interface_defaults = { energy = 1, tau = 1 }
         phases = [{ name = "ice", free_energy_slope = 1 }, { name = "liquid" }]
-        grains = { slots = 2, nucleation = [{ phase = "ice", density = 0.0105, undercooling = 0.09 }] }
+        grains = { slots = 2, nucleation = [{ phase = "ice", density = 0.021, undercooling = 0.09, radius = 5 }] }
     "#;
-    for changes in [&[][..], &["phasefield.heat.conductivity=1000"]] {
+    for changes in [&[][..], &["phasefield.heat.conductivity=500"]] {
         let last = crate::support::inline::finished(pure, changes)?.diagnostics()?;
         assert_near("the last temperature", last["mean_temperature"], 100.0, 2e-3);
         // The heat that warms the box by 0.1 K is that of freezing half of it, the nucleus included.

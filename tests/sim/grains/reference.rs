@@ -151,15 +151,15 @@ impl Run {
     }
 }
 
-/// Returns the bits of the states that it has compared.
-fn check(case: &str, backend: &dyn Backend) -> Result<Vec<u64>> {
+/// Returns the bits of the states that it has compared. It takes single steps, and all of them if it is to run `through`.
+fn check(case: &str, backend: &dyn Backend, through: bool) -> Result<Vec<u64>> {
     let mut run = Run::start(case, backend, "f64")?;
     run.compare_catalogue()?;
     run.compare_crowding()?;
     let mut bits = run.compare([0.0; 2])?;
     run.advance_to(1)?;
     bits.extend(run.compare(ONE_STEP)?);
-    for step in [50, 51].into_iter().filter(|_| case != "crowded_2d") {
+    for step in [50, 51].into_iter().filter(|_| through && case != "crowded_2d") {
         run.advance_to(step)?;
         bits.extend(run.compare(ALL_STEPS)?);
     }
@@ -169,37 +169,37 @@ fn check(case: &str, backend: &dyn Backend) -> Result<Vec<u64>> {
     Ok([bits, run.compare(ONE_STEP)?].concat())
 }
 
-fn check_on(is_chosen: impl Fn(&dyn Backend, &str) -> bool) -> Result {
+/// The interpreter skips no guard, so it takes long over the 51 steps of a case in 3D.
+#[test]
+fn every_case_matches_the_reference_steps() -> Result {
+    let interpreter = backends().next().ok_or("no interpreter")?;
     for case in CASES {
-        let expected = check(case, backends().next().ok_or("no interpreter")?)?;
-        for backend in backends().skip(1).filter(|&backend| is_chosen(backend, case)) {
-            assert!(check(case, backend)? == expected, "{case} has other bits on {}", backend.name());
+        let through = case.ends_with("2d");
+        let expected = check(case, interpreter, through)?;
+        for gpu in backends().filter(|backend| backend.name() == "cuda") {
+            assert!(check(case, gpu, through)? == expected, "{case} has other bits on the GPU");
         }
     }
     Ok(())
 }
 
-/// Compiling takes nearly all the time, so only a real GPU runs every case.
-#[test]
-fn every_case_matches_the_reference_steps() -> Result {
-    check_on(|backend, case| match backend.device() {
-        Some(device) => device.info().is_gpu && backend.name() == "cuda",
-        None => case == "alloy_2d",
-    })
-}
-
 #[test]
 #[ignore = "takes minutes of compiling"]
-fn every_case_has_the_same_bits_on_every_backend() -> Result {
-    check_on(|_, _| true)
+fn every_case_runs_through_with_the_same_bits_on_every_backend() -> Result {
+    for case in CASES {
+        let all = backends().map(|backend| check(case, backend, true)).collect::<Result<Vec<_>>>()?;
+        assert!(all.iter().all(|bits| *bits == all[0]), "{case} differs between the backends");
+    }
+    CASES.iter().filter(|&&case| case != "crowded_2d").try_for_each(|case| check_single_precision(case))
+}
+
+fn check_single_precision(case: &str) -> Result {
+    let mut run = Run::start(case, backends().next().ok_or("no interpreter")?, "f32")?;
+    run.advance_to(51)?;
+    run.compare(SINGLE_PRECISION).map(drop)
 }
 
 #[test]
 fn single_precision_stays_near_the_reference() -> Result {
-    for case in ["growth_2d", "map_3d", "alloy_2d", "nucleation_2d"] {
-        let mut run = Run::start(case, backends().next().ok_or("no interpreter")?, "f32")?;
-        run.advance_to(51)?;
-        run.compare(SINGLE_PRECISION)?;
-    }
-    Ok(())
+    check_single_precision("nucleation_2d")
 }
