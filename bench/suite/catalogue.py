@@ -1,5 +1,6 @@
 """The benchmarks, and what each needs of the machine."""
 
+import ctypes
 import os
 import shutil
 import subprocess
@@ -29,6 +30,15 @@ def avx512(_: Sim) -> str | None:
 
 def cupy(_: Sim) -> str | None:
     return None if cupy_requirement() else "nvidia-smi shows no driver for CUDA 12 or later"
+
+
+def libxsmm(_: Sim) -> str | None:
+    """PyFR's backend for CPUs multiplies its matrices with it."""
+    try:
+        found = hasattr(ctypes.CDLL(os.environ.get("PYFR_XSMM_LIBRARY_PATH", "libxsmm.so")), "libxsmm_fsspmdm_create")
+    except OSError:
+        found = False
+    return None if found else "PyFR needs libxsmm 2; set PYFR_XSMM_LIBRARY_PATH to its libxsmm.so"
 
 
 def mpi(sim: Sim) -> str | None:
@@ -78,6 +88,12 @@ BENCHMARKS = {
     "grains-physics": Benchmark("grains.physics", requirements="grains", is_study=True),
     "weno-cpu": Benchmark("weno.cpu", requirements="weno", needs=(avx512, program(os.environ.get("CXX", "g++")))),
     "weno-gpu": Benchmark("weno.gpu", requirements="weno", needs=GPU),
+    "flows-cpu": Benchmark("flows.stage", ("--backend=cpu",), requirements="weno"),
+    "flows-gpu": Benchmark("flows.stage", ("--backend=cuda",), requirements="weno", needs=(backend("cuda"),)),
+    "flows-pyfr": Benchmark(
+        "flows.against_pyfr", requirements="flows", needs=(program("gcc"), program("mpirun"), libxsmm)
+    ),
+    "flows-taylor-green": Benchmark("flows.taylor_green", requirements="weno", is_study=True),
     "equations-py-pde": Benchmark("equations.spinodal_py_pde", requirements="equations"),
     "equations-devito": Benchmark("equations.heat_devito", requirements="equations", needs=(program("gcc"),)),
     "equations-pfhub": Benchmark("equations.pfhub", requirements="equations", is_study=True),

@@ -1,0 +1,96 @@
+"""The Taylor-Green vortex in a periodic box, for PyFR."""
+
+import itertools
+import math
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pyfr.backends import get_backend
+from pyfr.inifile import Inifile
+from pyfr.readers.native import NativeReader
+from pyfr.solvers import get_solver
+
+from bench.common.fields import Array
+
+MACH, REYNOLDS, END = 0.5, 200, 2.0
+PRESSURE = 1 / (1.4 * MACH**2)
+START = f"{PRESSURE} + (cos(2*x) + cos(2*y)) * (cos(2*z) + 2) / 16"
+
+SETTINGS = {
+    "backend": {"precision": "double"},
+    "constants": {"gamma": 1.4, "mu": 1 / REYNOLDS, "Pr": 0.71},
+    "solver-interfaces": {"riemann-solver": "roem", "ldg-beta": 0.5, "ldg-tau": 0.1},
+    "solver-interfaces-quad": {"flux-pts": "gauss-legendre"},
+    "solver-elements-hex": {"soln-pts": "gauss-legendre"},
+    "soln-ics": {
+        "rho": f"({START}) / {PRESSURE}",
+        "u": "sin(x) * cos(y) * cos(z)",
+        "v": "-cos(x) * sin(y) * cos(z)",
+        "w": 0,
+        "p": START,
+    },
+}
+
+
+def write_mesh(folder: Path, elements: int) -> Path:
+    """A cube of hexahedra, by way of Gmsh's format 2.2."""
+    points = range(elements + 1)
+    number = {point: n for n, point in enumerate(itertools.product(points, repeat=3), 1)}
+    square = [(0, 0), (1, 0), (1, 1), (0, 1)]
+    names, cells = ['3 1 "fluid"'], []
+    for i, j, k in itertools.product(points[:-1], repeat=3):
+        cells.append([5, 2, 1, 1, *(number[i + a, j + b, k + c] for c in (0, 1) for a, b in square)])
+    for tag, (axis, (end, layer)) in enumerate(itertools.product(range(3), [("l", 0), ("r", elements)]), 2):
+        names.append(f'2 {tag} "periodic_{axis}_{end}"')
+        for i, j in itertools.product(points[:-1], repeat=2):
+            corners = [(i + a, j + b) for a, b in square]
+            cells.append([3, 2, tag, tag, *(number[(*at[:axis], layer, *at[axis:])] for at in corners)])
+    sections = {
+        "PhysicalNames": names,
+        "Nodes": [f"{n} " + " ".join(repr(math.tau * i / elements) for i in point) for point, n in number.items()],
+        "Elements": [" ".join(map(str, [n, *cell])) for n, cell in enumerate(cells, 1)],
+    }
+    text = "".join(
+        f"${name}\n{len(lines)}\n" + "\n".join(lines) + f"\n$End{name}\n" for name, lines in sections.items()
+    )
+    source, mesh = folder / f"{elements}.msh", folder / f"{elements}.pyfrm"
+    if not mesh.exists():
+        source.write_text("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n" + text)
+        subprocess.run([sys.executable, "-m", "pyfr", "import", source, mesh], check=True)
+    return mesh
+
+
+@dataclass
+class Outcome:
+    seconds: float
+    steps: int
+    #: The position and the velocity along x of each solution point, as `[axis, point]` and `[point]`.
+    positions: Array
+    velocity: Array
+
+
+def solve(mesh: Path, order: int, steps: int | None) -> Outcome:
+    """With so many equal steps, or else with those that PyFR chooses. Its first step compiles, and is not timed."""
+    stepping = {"controller": "none", "dt": END / steps} if steps else {"controller": "pi", "dt": 1e-3}
+    tables = {
+        **SETTINGS,
+        "solver": {"system": "navier-stokes", "order": order},
+        "solver-time-integrator": {"scheme": "rk45", "tstart": 0, "tend": END, "atol": 1e-5, "rtol": 1e-5, **stepping},
+    }
+    config = Inifile()
+    for section, table in tables.items():
+        for key, value in table.items():  # type: ignore[attr-defined]
+            config.set(section, key, value)
+    solver = get_solver(get_backend("openmp", config), NativeReader(mesh).mesh, None, config)
+    solver.advance_to(stepping["dt"])
+    started = time.perf_counter()
+    solver.advance_to(END)
+    seconds = time.perf_counter() - started
+    [state], [positions] = solver.soln, solver.system.ele_ploc_upts
+    return Outcome(
+        seconds, solver.nacptsteps, np.moveaxis(positions, 1, 0).reshape(3, -1), (state[:, 1] / state[:, 0]).ravel()
+    )
