@@ -14,7 +14,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-from pyfr.mpiutil import init_mpi
 
 from bench.common import sim as common
 from bench.common.fields import Array, first_and_last
@@ -69,7 +68,6 @@ def main() -> None:
     parser.add_argument("--rounds", type=common.count, default=3)
     options = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"
-    init_mpi()
     truth, sim = Truth(options.sim), options.sim.using("--backend=cpu", "--threads=1")
 
     def ours(cells: int) -> tuple[float, float]:
@@ -88,6 +86,7 @@ def main() -> None:
         return min((result for result in results if result[0] <= 1.05 * results[0][0]), key=lambda result: result[1])
 
     with tempfile.TemporaryDirectory() as folder:
+        # PyFR starts MPI in this process, after which `sim` would take itself for one of its ranks.
         seconds = seconds_to(options.error, "sim", range(24, 81, 8), ours)
         by_order = {
             order: seconds_to(

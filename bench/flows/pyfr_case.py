@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import subprocess
 import sys
 import time
@@ -20,7 +21,7 @@ MACH, REYNOLDS, END = 0.5, 200, 2.0
 PRESSURE = 1 / (1.4 * MACH**2)
 START = f"{PRESSURE} + (cos(2*x) + cos(2*y)) * (cos(2*z) + 2) / 16"
 
-SETTINGS = {
+SETTINGS: dict[str, dict[str, object]] = {
     "backend": {"precision": "double"},
     "constants": {"gamma": 1.4, "mu": 1 / REYNOLDS, "Pr": 0.71},
     "solver-interfaces": {"riemann-solver": "roem", "ldg-beta": 0.5, "ldg-tau": 0.1},
@@ -60,7 +61,8 @@ def write_mesh(folder: Path, elements: int) -> Path:
     source, mesh = folder / f"{elements}.msh", folder / f"{elements}.pyfrm"
     if not mesh.exists():
         source.write_text("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n" + text)
-        subprocess.run([sys.executable, "-m", "pyfr", "import", source, mesh], check=True)
+        # This environment lacks what MPI has added to that of the process.
+        subprocess.run([sys.executable, "-m", "pyfr", "import", source, mesh], check=True, env=os.environ)
     return mesh
 
 
@@ -83,7 +85,7 @@ def solve(mesh: Path, order: int, steps: int | None) -> Outcome:
     }
     config = Inifile()
     for section, table in tables.items():
-        for key, value in table.items():  # type: ignore[attr-defined]
+        for key, value in table.items():
             config.set(section, key, value)
     solver = get_solver(get_backend("openmp", config), NativeReader(mesh).mesh, None, config)
     solver.advance_to(stepping["dt"])

@@ -19,6 +19,8 @@ const HARMLESS_SPILL_BYTES: usize = 16;
 /// A kernel that lies mostly behind guards waits for its loads at each of them. It gains more by a further block, and
 /// spills where few cells come.
 const HARMLESS_GUARDED_SPILL_BYTES: usize = 72;
+/// Down to this cap, the work outside rare guards keeps its registers, and what spills is hardly ever run.
+const RARE_GUARDS_CAP: usize = 128;
 /// With fewer cells for each compute unit, more blocks would have nothing to do.
 const LEAST_UNIT_CELLS: usize = 4096;
 
@@ -57,7 +59,11 @@ pub(super) fn compile(device: &dyn Device, program: &Program, requests: &[Reques
         let least =
             if all > 2 * certain && used > CAPS[1] { HARMLESS_GUARDED_SPILL_BYTES } else { HARMLESS_SPILL_BYTES };
         let harmless = least.max(certain / INSTRUCTIONS_PER_SPILLED_BYTE);
-        let is_harmless = |trial: &Compiled| trial.registers().is_some_and(|(_, spilled)| spilled <= harmless);
+        let is_harmless = |trial: &Compiled| {
+            let has_room = trial.generated.passes[0].shape.registers >= Some(RARE_GUARDS_CAP);
+            (has_room && program.kernel(kernel).has_rare_guards)
+                || trial.registers().is_some_and(|(_, spilled)| spilled <= harmless)
+        };
         Ok(trials.into_iter().take_while(is_harmless).last().unwrap_or(uncapped))
     };
     compile_as_asked(device, program, requests)?.into_par_iter().zip(requests).with_max_len(1).map(lower_cap).collect()

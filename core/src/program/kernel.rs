@@ -61,6 +61,8 @@ pub struct KernelDefinition {
     pub keeps_rest: bool,
     /// Whether it neither changes nor finds anything outside the guard around its stores.
     pub is_sparse: bool,
+    /// Whether its guards are expected to let hardly any cells through.
+    pub has_rare_guards: bool,
 }
 
 impl KernelDefinition {
@@ -81,6 +83,7 @@ impl KernelDefinition {
             at_rest: AtRest::Runs,
             keeps_rest: false,
             is_sparse: false,
+            has_rare_guards: false,
         }
     }
 
@@ -118,6 +121,7 @@ pub struct KernelBuilder<'a> {
     margin: [usize; 3],
     keeps_rest: bool,
     is_sparse: bool,
+    has_rare_guards: bool,
 }
 
 impl<'a> KernelBuilder<'a> {
@@ -125,8 +129,9 @@ impl<'a> KernelBuilder<'a> {
     pub const MAX_CHECKS: usize = 1 << fault_key::CHECK_BITS;
 
     pub(super) fn new(program: &'a mut ProgramBuilder, name: &str) -> Self {
-        let (stores, checks, sealed, margin, keeps_rest, is_sparse) = Default::default();
-        Self { program, name: name.into(), role: Role::Step, stores, checks, sealed, margin, keeps_rest, is_sparse }
+        let (stores, checks, sealed, margin, keeps_rest, is_sparse, has_rare_guards) = Default::default();
+        let (name, role) = (name.into(), Role::Step);
+        Self { program, name, role, stores, checks, sealed, margin, keeps_rest, is_sparse, has_rare_guards }
     }
 
     /// Writes every component of a field. The kernel may also read that field, but only in the current cell.
@@ -193,6 +198,14 @@ impl<'a> KernelBuilder<'a> {
         self
     }
 
+    /// Says whether its guards are expected to let hardly any cells through. Backends then suit its default schedule to
+    /// the work outside them. No result depends on it.
+    #[doc(hidden)]
+    pub fn rare_guards(mut self, are_rare: bool) -> Self {
+        self.has_rare_guards = are_rare;
+        self
+    }
+
     /// Ends a part of the kernel. What is added next sees the values stored so far, with the same bits as a kernel of
     /// its own would, but in the same pass over the cells. It may read them only in the current cell, and not in a stage.
     pub fn then(mut self) -> Self {
@@ -221,7 +234,7 @@ impl<'a> KernelBuilder<'a> {
 
     /// Adds the kernel to the program.
     pub fn add(self) -> Kernel {
-        let Self { program, name, role, stores, checks, margin, keeps_rest, is_sparse, .. } = self.then();
+        let Self { program, name, role, stores, checks, margin, keeps_rest, is_sparse, has_rare_guards, .. } = self.then();
         let (stores, values): (Vec<_>, Vec<_>) = stores.into_iter().unzip();
         let (checks, masks): (Vec<_>, Vec<_>) = checks.into_iter().unzip();
         let is_kept = |(store, value): (&Store, &Expr)| {
@@ -230,7 +243,7 @@ impl<'a> KernelBuilder<'a> {
         };
         assert!(!is_sparse || stores.iter().zip(&values).all(is_kept), "kernel `{name}` is not sparse");
         let kernel = KernelDefinition::new(&name, role, stores, [values, masks].concat());
-        let kernel = KernelDefinition { checks, margin, keeps_rest, is_sparse, ..kernel };
+        let kernel = KernelDefinition { checks, margin, keeps_rest, is_sparse, has_rare_guards, ..kernel };
         let races =
             kernel.footprint.fields.iter().any(|&(field, reach)| kernel.writes(field) && reach.width() != [0; 3]);
         assert!(!races, "kernel `{}` reads neighbours in a field that it writes", kernel.name);

@@ -5,7 +5,7 @@ use sim_core::{Simulation, Stage, Vector, along, when};
 
 use super::fluxes::Fluxes;
 use super::gas::{join, state_names};
-use super::scheme::{Direction, Limiter};
+use super::scheme::{Direction, Hybrid, Limiter, Sensor};
 use super::state::require_admissible;
 use crate::stepping::{Integrator, Method, State, Stepper};
 
@@ -49,12 +49,15 @@ impl Steps {
 
         // Together, convection and diffusion would need more registers and shared memory than a GPU has.
         let is_split = fluid.viscosity.is_some() && !equations.is_limited;
+        // Tracers, the limiter and the gradients of Ducros's sensor are costly on every face.
+        let is_plain = |hybrid: Hybrid| hybrid.sensor != Some(Sensor::Ducros) && tracers.field.is_none();
+        let is_light = equations.fluxes.hybrid.is_some_and(is_plain) && !equations.is_limited;
         let kernels = [false, true].map(|is_scaled| {
             scalings.contains(&is_scaled).then(|| {
                 let change = equations.change(equations.fluxes.scaled(is_scaled), &shares);
                 let checks =
                     |kernel, values: &_| if is_split { kernel } else { equations.require_valid(kernel, values) };
-                integrator.record_changes(program.kernel("rhs"), &change, checks)
+                integrator.record_changes(program.kernel("rhs").rare_guards(is_light), &change, checks)
             })
         });
         let viscous = is_split.then(|| {

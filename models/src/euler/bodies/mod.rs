@@ -96,8 +96,10 @@ impl Bodies {
                 Shape::Slip(keep("open_share", shares.collect()))
             }
         };
+        // Without friction only the forces ask for the nearest body, and only in the current cell.
+        let is_kept = |value: Expr| is_viscous && value.as_constant().is_none();
         let [nearest, temperature] = [("nearest_body", nearest), ("body_temperature", temperature)]
-            .map(|(name, value)| if value.as_constant().is_some() { value } else { keep(name, vec![value]).get(0) });
+            .map(|(name, value)| if is_kept(value) { keep(name, vec![value]).get(0) } else { value });
         let kernel = program.kernel("bodies").margin(3).auxiliary();
         let paint = stores.iter().fold(kernel, |kernel, (field, values)| kernel.store(*field, values)).add();
 

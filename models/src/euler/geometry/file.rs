@@ -17,6 +17,8 @@ use crate::DataFiles;
 
 /// Enough for the header of a Plot3D file.
 const START_BYTES: u64 = 4096;
+const HDF5_MARK: &[u8] = b"\x89HDF";
+const FORMATS: &str = "a grid is HDF5, or formatted Plot3D, which starts with its numbers of blocks and points";
 
 /// A file whose points fit the grid's cells.
 pub(super) struct GridFile {
@@ -62,7 +64,8 @@ impl GridFile {
         file.header = Plot3d::from_start(&start).transpose().map_err(|cause| file.error(&cause))?;
         match &file.header {
             Some(header) => file.check_header(header, grid)?,
-            None => file.points = file.points_in_hdf5(grid)?,
+            None if start.starts_with(HDF5_MARK) => file.points = file.points_in_hdf5(grid)?,
+            None => file.points = file.points_in_hdf5(grid).map_err(|error| error.note(FORMATS))?,
         }
         Ok(file)
     }
