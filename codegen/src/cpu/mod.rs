@@ -27,6 +27,10 @@ const LONGEST_ROW: usize = 1024;
 const CACHE_BYTES: usize = 600 << 10;
 /// With fewer rows, too much of a tile's work and traffic would be its overlap with the next.
 const FEWEST_ROWS: usize = 16;
+/// A pass with fewer instructions for each plane that it revisits waits for the cache. It gains more by a small tile,
+/// with half as many rows that are cut short, than it loses to the overlap.
+const LIGHT_COST_PER_PLANE: usize = 6;
+const SHORTEST_ROW: usize = 64;
 /// The most bytes of buffers that a forced tile may need for each thread.
 const MOST_BUFFER_BYTES: usize = 1 << 30;
 /// On a smaller grid, finding the quiet cells and compiling for them cost more than they save.
@@ -181,12 +185,14 @@ fn cache_sized_tile(kernel: &KernelDefinition, pass: &Pass, layout: &Layout) -> 
     let planes =
         fields.chain(pass.tiles().iter().map(|part| part.values.len() * (part.depth(2) - 1))).sum::<usize>().max(1);
     let row = nx.min(LONGEST_ROW);
-    let revisits_planes = nz > 1 && kernel.footprint.reach().spread()[2] > 0;
-    [
-        row,
-        if revisits_planes { (CACHE_BYTES / (planes * row * layout.precision().bytes())).max(FEWEST_ROWS) } else { ny },
-        nz,
-    ]
+    if nz == 1 || kernel.footprint.reach().spread()[2] == 0 {
+        return [row, ny, nz];
+    }
+    let (cells, few_rows) = (CACHE_BYTES / (planes * layout.precision().bytes()), FEWEST_ROWS / 2);
+    if cells < few_rows * row && pass.cost(crate::work::cost) < LIGHT_COST_PER_PLANE * planes {
+        return [(cells / few_rows).max(1).next_multiple_of(SHORTEST_ROW).min(row), few_rows, nz];
+    }
+    [row, (cells / row).max(FEWEST_ROWS), nz]
 }
 
 /// A file that defines `k0`, `k1` and so on.
