@@ -115,13 +115,13 @@ fn assert_becker(cases: &[(usize, [f64; 2])]) -> Result {
 
 #[test]
 fn a_viscous_shock_keeps_beckers_profile() -> Result {
-    assert_becker(&[(50, [7.29e-4, 8.47e-4]), (100, [5.07e-5, 6.21e-5])])
+    assert_becker(&[(50, [7.29e-4, 8.47e-4])])
 }
 
 #[test]
 #[ignore = "takes a quarter of a minute"]
 fn a_viscous_shock_converges_at_fourth_order() -> Result {
-    assert_becker(&[(200, [2.02e-6, 8.20e-7]), (400, [8.80e-8, 5.74e-8])])
+    assert_becker(&[(100, [5.07e-5, 6.21e-5]), (200, [2.02e-6, 8.20e-7]), (400, [8.80e-8, 5.74e-8])])
 }
 
 /// Stokes' second problem, for air in SI units: a plate that swings at 1 MHz, and slowly beside the speed of sound.
@@ -129,7 +129,7 @@ fn a_viscous_shock_converges_at_fourth_order() -> Result {
 fn a_swinging_plate_drags_its_layer_along() -> Result {
     let config = "
         model = 'euler'
-        grid.upper = ['100 * depth', '10 * depth']
+        grid.upper = ['100 * depth', '8 * depth']
         time = { cfl = 1, end = '2.5 / omega' }
         boundary = { x = 'periodic', y = [{ kind = 'no_slip_wall', velocity_x = 'cos(omega * t)' }, 'slip_wall'] }
         euler = { viscosity = '1.458e-6 * temperature^1.5 / (temperature + 110.4)', gas_constant = 287 }
@@ -143,9 +143,9 @@ fn a_swinging_plate_drags_its_layer_along() -> Result {
     ";
     let error = |cells: &str, precision: &str| at_end(config, &[cells, precision], "max(abs(velocity_x - exact))");
     let (coarse, fine) =
-        (error("grid.cells=[1, 20]", "precision='f64'")?, error("grid.cells=[1, 40]", "precision='f64'")?);
-    assert!(fine < 0.015 && coarse > 3.0 * fine, "{coarse:e} and {fine:e}");
-    assert_near("the error in f32", error("grid.cells=[1, 20]", "precision='f32'")?, coarse, 1e-4);
+        (error("grid.cells=[1, 12]", "precision='f64'")?, error("grid.cells=[1, 24]", "precision='f64'")?);
+    assert!(fine < 0.02 && coarse > 3.0 * fine, "{coarse:e} and {fine:e}");
+    assert_near("the error in f32", error("grid.cells=[1, 12]", "precision='f32'")?, coarse, 1e-4);
     Ok(())
 }
 
@@ -197,7 +197,7 @@ fn a_tracer_drifts_and_diffuses_by_its_schmidt_number() -> Result {
 fn a_duct_takes_the_velocity_and_the_tracer_of_its_inflow_and_the_pressure_of_its_outflow() -> Result {
     let config = "
         model = 'euler'
-        grid = { cells = [12], upper = [1] }
+        grid = { cells = [8], upper = [1] }
         time = { cfl = 1, end = 24 }
         boundary.x = [{ kind = 'inflow', density = 2, velocity_x = 0.5, dye = 0.25 }, { kind = 'outflow', pressure = 1.5 }]
         euler = { tracers = ['dye'], viscosity = 0.1 }

@@ -89,18 +89,13 @@ fn assert_same_bits(name: &str, changes: &[&str], placements: &[Option<Placement
 }
 
 #[test]
-fn every_backend_gives_the_same_bits() -> Result {
-    assert_same_bits("tracers_2d", &["boundary.y={kind='no_slip_wall', velocity_x='sin(9*t)', temperature=1}"], &[None])
-}
-
-#[test]
 #[ignore = "takes minutes of compiling"]
 fn every_backend_gives_every_case_the_same_bits() -> Result {
     for (number, name) in data()?.groups("/")?.iter().enumerate() {
         assert_same_bits(name, &[], &[None])?;
         assert_same_bits(name, &["precision='f32'"], &[Some(Placement::ALL[number % 3])])?;
     }
-    Ok(())
+    assert_same_bits("tracers_2d", &["boundary.y={kind='no_slip_wall', velocity_x='sin(9*t)', temperature=1}"], &[None])
 }
 
 #[test]

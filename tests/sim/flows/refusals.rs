@@ -54,7 +54,7 @@ fn mistakes_are_refused_with_their_line() {
 
 #[test]
 fn what_only_all_cells_can_show_is_refused_at_the_start() {
-    let large = PLAIN.replace("[12, 9]", "[1500, 1500]").replace("steps = 2", "steps = 0");
+    let large = PLAIN.replace("[12, 9]", "[1200, 1200]").replace("steps = 2", "steps = 0");
     let speck = "bodies = [{ name = 'speck', distance = 'sqrt((x - 0.5)^2 + (y - 0.5)^2) - 1e-4' }]";
     assert_refused_at_line("run", &large, speck, "`speck` covers no cell");
     let refused = |lines: &str, phrase: &str| assert_refused_at_line("run", PLAIN, lines, phrase);

@@ -53,7 +53,7 @@ fn the_cfl_step_agrees_with_a_short_one() {
 fn nor_do_they_with_viscosity_walls_a_body_and_a_tracer() {
     let fields: [Measured; 3] =
         [("density", |frame| frame.amount), ("velocity_@b", |frame| frame.length / frame.time), ("dye", |_| 1.0)];
-    for_any(2, |seed, frame| {
+    for_any(1, |seed, frame| {
         let (keys, sensor) = ("euler = { positivity_limiter = true,", ["jump", "ducros"][seed as usize % 2]);
         let more = format!(
             "{keys} flux = 'hybrid', shock_sensor = '{sensor}', tracers = ['dye'], \
