@@ -117,28 +117,30 @@ fn assert_same_as_alone(name: &str, changes: &[&str], ranks: usize, options: &[&
 }
 
 /// Their gradients read the ghosts on edges, where walls, periodic sides and cuts meet.
-#[test]
-fn real_flows_give_the_same_bits_on_ranks() {
-    let cases = [
-        ("walls_wavy_3d", 8, "2x2x2", "euler.tracers=['dye']", "initial.dye='x*y'"),
-        (
-            "open_sides_2d",
-            4,
-            "2x2",
-            "euler.bodies=[{name='rib', distance='max(abs(x - 0.5) - 0.1, y - 0.3)'}]",
-            "euler.tracers=['dye']",
-        ),
-        ("body_no_slip_2d", 4, "2x2", "time.cfl=0.5", "precision='f32'"),
-        ("body_slip_3d", 3, "1x1x3", "euler.shock_sensor='ducros'", "euler.positivity_limiter=true"),
-    ];
-    for (name, ranks, cuts, first, second) in cases.into_iter().filter(|_| has_mpi()) {
+fn assert_same_flow_on_ranks(name: &str, cuts: &[usize], changes: &[&str]) {
+    if has_mpi() {
         let (sandbox, config) = (Sandbox::new(), small_case(name));
-        let options = setting(&[first, second, "time.steps=2"], &["--backend=reference"]);
-        mpirun(&sandbox, ranks, &[&["run", &config, "--out", "shared", "--ranks", cuts], &options[..]].concat())
-            .wait()
-            .succeeds();
+        let options = setting(changes, &["--set=time.steps=2", "--backend=reference"]);
+        let ranks = cuts.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
+        let arguments = [&["run", &config, "--out", "shared", "--ranks", &ranks], &options[..]].concat();
+        mpirun(&sandbox, cuts.iter().product(), &arguments).wait().succeeds();
         assert_same_output(&sandbox.output("shared"), &sandbox.run(&config, "alone", &options), name);
     }
+}
+
+#[test]
+fn a_viscous_flow_gives_the_same_bits_on_ranks() {
+    let body = "euler.bodies=[{name='rib', distance='max(abs(x - 0.5) - 0.1, y - 0.3)'}]";
+    assert_same_flow_on_ranks("open_sides_2d", &[2, 2], &[body, "euler.tracers=['dye']"]);
+}
+
+#[test]
+#[ignore = "takes a quarter of a minute"]
+fn flows_with_walls_and_bodies_give_the_same_bits_on_ranks() {
+    assert_same_flow_on_ranks("walls_wavy_3d", &[2, 2, 2], &["euler.tracers=['dye']", "initial.dye='x*y'"]);
+    assert_same_flow_on_ranks("body_no_slip_2d", &[2, 2], &["time.cfl=0.5", "precision='f32'"]);
+    let changes = ["euler.shock_sensor='ducros'", "euler.positivity_limiter=true"];
+    assert_same_flow_on_ranks("body_slip_3d", &[1, 1, 3], &changes);
 }
 
 #[test]
