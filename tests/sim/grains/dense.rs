@@ -185,7 +185,11 @@ fn larger_and_longer_cases_agree_too() -> Result {
     assert_equal("grains_growth", &["grid.cells=[96, 80]", &grains("metal", 11, "")], 1000, cpu())?;
     assert_equal("grains_growth", &[&cube[..], &[&grains("metal", 9, "")]].concat(), 300, cpu())?;
     assert_equal("grains_growth", &DISCS, 600, cpu())?;
-    let row = grains("crystal", 5, ", upper=[96, 8], orientation='random_in_plane'");
+    // Where a grain is squeezed out, three solids meet, and the dense model lets melt appear there from nowhere.
+    let disc = |x: u32| {
+        format!("{{shape='sphere', phase='crystal', center=[{x}, 0], radius=10, orientation='random_in_plane'}}")
+    };
+    let row = format!("initial.shapes=[{}]", [10, 29, 48, 67, 86].map(disc).join(", "));
     assert_equal("grains_columnar", &[FRONT[0], FRONT[1], "grid.cells=[96, 48]", &row], 1500, cpu())?;
     let (layer, sides) = (
         grains("crystal", 4, ", upper=[24, 24, 7], orientation='random'"),
