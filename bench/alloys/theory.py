@@ -51,7 +51,7 @@ def main() -> None:
         print(f"{what}: {ratio:.3f} of theory: {'OUTSIDE' if is_outside else 'ok'}", flush=True)
         return is_outside
 
-    count = misses("tip speed of the dendrite", dendrite_ratio(sim), 0.07)
+    count = int(misses("tip speed of the dendrite", dendrite_ratio(sim), 0.07))
     for period in (146e-9, 208e-9, 291e-9):
         count += misses(f"undercooling of the eutectic at {period * 1e9:.0f} nm", eutectic_ratio(sim, period), 0.08)
     if count:

@@ -234,7 +234,8 @@ impl<'a> KernelBuilder<'a> {
 
     /// Adds the kernel to the program.
     pub fn add(self) -> Kernel {
-        let Self { program, name, role, stores, checks, margin, keeps_rest, is_sparse, has_rare_guards, .. } = self.then();
+        let Self { program, name, role, stores, checks, margin, keeps_rest, is_sparse, has_rare_guards, .. } =
+            self.then();
         let (stores, values): (Vec<_>, Vec<_>) = stores.into_iter().unzip();
         let (checks, masks): (Vec<_>, Vec<_>) = checks.into_iter().unzip();
         let is_kept = |(store, value): (&Store, &Expr)| {
