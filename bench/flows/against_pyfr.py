@@ -55,6 +55,8 @@ def seconds_to(error: float, name: str, sizes: Iterable[int], trial: Callable[[i
     for size in sizes:
         results.append(trial(size))
         print(f"  {name}, {size}^3: error {results[-1][0]:.2e} in {duration(results[-1][1])}", flush=True)
+        if results[0][0] <= error:
+            raise SystemExit(f"{name} is below an error of {error} from the start; ask for a smaller one")
         if results[-1][0] <= error:
             errors, seconds = np.log(results[::-1]).T
             return math.exp(np.interp(math.log(error), errors[:2], seconds[:2]))
@@ -63,8 +65,8 @@ def seconds_to(error: float, name: str, sizes: Iterable[int], trial: Callable[[i
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--error", type=float, default=1e-4, help="at least 1e-5")
-    parser.add_argument("--orders", type=common.count, nargs="+", default=[3, 4, 5, 6, 7])
+    parser.add_argument("--error", type=float, default=3e-4, help="from 1e-5 to 3e-4")
+    parser.add_argument("--orders", type=common.count, nargs="+", default=[4, 5, 6])
     parser.add_argument("--rounds", type=common.count, default=3)
     options = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -81,18 +83,18 @@ def main() -> None:
         """Equal steps spare PyFR its estimate of the error, and count if they do as well."""
         mesh = pyfr_case.write_mesh(folder, elements)
         runs = [pyfr_case.solve(mesh, order, None)]
-        runs += [pyfr_case.solve(mesh, order, runs[0].steps) for _ in range(options.rounds)]
+        runs.append(pyfr_case.solve(mesh, order, runs[0].steps, options.rounds))
         results = [(truth.error(run.positions, run.velocity), run.seconds) for run in runs]
         return min((result for result in results if result[0] <= 1.05 * results[0][0]), key=lambda result: result[1])
 
     with tempfile.TemporaryDirectory() as folder:
         # PyFR starts MPI in this process, after which `sim` would take itself for one of its ranks.
-        seconds = seconds_to(options.error, "sim", range(24, 81, 8), ours)
+        seconds = seconds_to(options.error, "sim", range(32, 81, 8), ours)
         by_order = {
             order: seconds_to(
                 options.error,
                 f"PyFR of order {order}",
-                range(max(3, 24 // (order + 1)), 80 // (order + 1)),
+                range(max(3, 30 // (order + 1)), 80 // (order + 1)),
                 functools.partial(theirs, Path(folder), order),
             )
             for order in options.orders

@@ -1,28 +1,28 @@
 """The Taylor-Green vortex in a periodic box, for PyFR."""
 
+import functools
 import itertools
 import math
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from pyfr.backends import get_backend
+from pyfr.backends import BaseBackend, get_backend
 from pyfr.inifile import Inifile
 from pyfr.readers.native import NativeReader
 from pyfr.solvers import get_solver
 
 from bench.common.fields import Array
+from bench.common.timing import median_seconds
 
 MACH, REYNOLDS, END = 0.5, 200, 2.0
 PRESSURE = 1 / (1.4 * MACH**2)
 START = f"{PRESSURE} + (cos(2*x) + cos(2*y)) * (cos(2*z) + 2) / 16"
 
 SETTINGS: dict[str, dict[str, object]] = {
-    "backend": {"precision": "double"},
     "constants": {"gamma": 1.4, "mu": 1 / REYNOLDS, "Pr": 0.71},
     "solver-interfaces": {"riemann-solver": "roem", "ldg-beta": 0.5, "ldg-tau": 0.1},
     "solver-interfaces-quad": {"flux-pts": "gauss-legendre"},
@@ -66,6 +66,12 @@ def write_mesh(folder: Path, elements: int) -> Path:
     return mesh
 
 
+@functools.cache
+def backend() -> BaseBackend:
+    """All solvers share one, since a backend that is collected shuts libxsmm down for the others too."""
+    return get_backend("openmp", Inifile("[backend]\nprecision = double"))
+
+
 @dataclass
 class Outcome:
     seconds: float
@@ -75,8 +81,11 @@ class Outcome:
     velocity: Array
 
 
-def solve(mesh: Path, order: int, steps: int | None) -> Outcome:
-    """With so many equal steps, or else with those that PyFR chooses. Its first step compiles, and is not timed."""
+def solve(mesh: Path, order: int, steps: int | None, rounds: int = 1) -> Outcome:
+    """With so many equal steps, or else with those that PyFR chooses. Its first step compiles, and is not timed.
+
+    Setting PyFR up takes far longer than solving, so further rounds time as many equal steps beyond the end.
+    """
     stepping = {"controller": "none", "dt": END / steps} if steps else {"controller": "pi", "dt": 1e-3}
     tables = {
         **SETTINGS,
@@ -87,12 +96,10 @@ def solve(mesh: Path, order: int, steps: int | None) -> Outcome:
     for section, table in tables.items():
         for key, value in table.items():
             config.set(section, key, value)
-    solver = get_solver(get_backend("openmp", config), NativeReader(mesh).mesh, None, config)
+    solver = get_solver(backend(), NativeReader(mesh).mesh, None, config)
     solver.advance_to(stepping["dt"])
-    started = time.perf_counter()
-    solver.advance_to(END)
-    seconds = time.perf_counter() - started
-    [state], [positions] = solver.soln, solver.system.ele_ploc_upts
-    return Outcome(
-        seconds, solver.nacptsteps, np.moveaxis(positions, 1, 0).reshape(3, -1), (state[:, 1] / state[:, 0]).ravel()
-    )
+    seconds = [median_seconds(lambda: solver.advance_to(END), 1)]
+    [state], [positions], taken = solver.soln, solver.system.ele_ploc_upts, solver.nacptsteps
+    velocity = (state[:, 1] / state[:, 0]).ravel()
+    seconds += [median_seconds(lambda: solver.advance_to(solver.tcurr + END), 1) for _ in range(rounds - 1)]
+    return Outcome(min(seconds), taken, np.moveaxis(positions, 1, 0).reshape(3, -1), velocity)
