@@ -64,6 +64,11 @@ impl Case {
         self.model.stepper().map(|stepper| stepper.rate_evaluations())
     }
 
+    /// The multigrid cycles since then, those of the first state included, if the model solves steady equations.
+    pub fn solver_cycles(&self) -> Option<u64> {
+        self.model.solver_cycles()
+    }
+
     /// Whether the config's end has been reached.
     pub fn is_finished(&self) -> bool {
         self.clock.is_finished()
@@ -151,6 +156,12 @@ impl Case {
             None => Ok(()),
             Some(fault) => Err(Error::Usage(format!("in the first state, {} in cell {:?}", fault.problem, fault.cell))),
         }
+    }
+
+    /// Completes the first state of a fresh run.
+    pub(crate) fn settle(&mut self) -> Result<()> {
+        self.model.settle(&mut self.simulation).map_err(in_a_step)?;
+        self.check()
     }
 
     /// Does some work that takes steps, and then goes back to the present state, as a restart would.

@@ -120,6 +120,9 @@ impl Scenario {
         ranks.agree(case.set_up())?;
         ranks.agree(case.load(&origin))?;
         ranks.agree(case.begin())?;
+        if saved.is_none() {
+            ranks.agree(case.settle())?;
+        }
         Ok(case)
     }
 
@@ -161,7 +164,14 @@ impl Scenario {
         let ((), sections, mut plan) =
             (config.check(&schema), config.read::<Sections>(), registration.read(&config)).all()?;
         plan.setup.grid = plan.setup.grid.split(parts, rank)?;
-        sections.time.describe_to(&mut plan.setup);
+        match &sections.time {
+            Some(time) => time.describe_to(&mut plan.setup),
+            None if plan.needs_time => {
+                let remedy = "add the table [time], with `dt` or `cfl`, and `end` or `steps`";
+                return Err(config.lacks("time").help(remedy).into());
+            }
+            None => {}
+        }
         plan.setup.asked_fields = sections.output.fields.iter().flatten().map(|name| name.value.clone()).collect();
         plan.setup.files = Arc::new(Hdf5Files);
 
@@ -173,7 +183,7 @@ impl Scenario {
         let (shown, mut schedule, ..) = (
             sections.output.shown(&datasets, &model.optional_datasets()),
             crate::schedule::resolve(&sections.schedule, &model.program()),
-            sections.time.check(&mut *model, name),
+            sections.time.as_ref().map_or(Ok(()), |time| time.check(&mut *model, name)),
             sim_store::check_field_names(&datasets).map_err(|cause| config.error_at(name, cause)),
             sim_store::check_diagnostic_names(&model.diagnostic_names())
                 .map_err(|cause| config.error_at("diagnostics", cause)),

@@ -16,8 +16,8 @@ section! {
     /// The keys that the driver reads.
     #[derive(Debug, Clone)]
     pub(crate) struct Sections {
-        /// The time step and the end.
-        pub time: Time,
+        /// The time step and the end. Only steady equations can do without.
+        pub time: Option<Time>,
         /// What is written, and how often.
         pub output: Output = {},
         /// How kernels run. It never changes a result.
@@ -108,7 +108,10 @@ impl Time {
 impl Sections {
     /// `derived_step` is the fixed step that the model has made of `time.cfl`, if it has.
     pub fn timing(&self, derived_step: Option<f64>) -> Result<Timing> {
-        let Self { time, output, .. } = self;
+        let Self { time: Some(time), output, .. } = self else {
+            // The step's length matters only to one who takes steps beyond the end.
+            return Ok(Timing { dt: Some(1.0), end: Span::Steps(0), frames: None, diagnostics: None });
+        };
         let dt = time.dt.as_ref().map(|dt| dt.0).or(derived_step);
         let end = time.end.as_ref().map_or(Span::Steps(time.steps.unwrap_or(0)), |end| Span::Time(end.0));
         let length = time.end.as_ref().map(|end| end.0).or(time.steps.and(dt));

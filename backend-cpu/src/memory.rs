@@ -175,15 +175,16 @@ unsafe impl Send for Shared {}
 unsafe impl Sync for Shared {}
 
 impl Shared {
-    /// Views of the storages, which must not outlive this borrow of them.
-    pub fn all(storages: &[&dyn Storage], layout: &Layout) -> Result<Vec<Self>> {
-        let view = |&storage: &&dyn Storage| match (storage as &dyn Any).downcast_ref::<HostStorage>() {
-            Some(host) if host.layout == *layout => {
-                Ok(Self { start: host.bytes.start(), bytes: host.bytes.len(), precision: layout.precision() })
-            }
-            _ => Err(Error::Invalid("an array belongs to another backend, or has another shape".into())),
-        };
-        storages.iter().map(view).collect()
+    /// Views of the storages, each of which must have its layout. They must not outlive this borrow.
+    pub fn all(storages: &[&dyn Storage], layouts: &[Layout]) -> Result<Vec<Self>> {
+        let view =
+            |(&storage, layout): (&&dyn Storage, &Layout)| match (storage as &dyn Any).downcast_ref::<HostStorage>() {
+                Some(host) if host.layout == *layout => {
+                    Ok(Self { start: host.bytes.start(), bytes: host.bytes.len(), precision: layout.precision() })
+                }
+                _ => Err(Error::Invalid("an array belongs to another backend, or has another shape".into())),
+            };
+        storages.iter().zip(layouts).map(view).collect()
     }
 
     pub fn origin(self, layout: &Layout) -> Origin {

@@ -13,6 +13,8 @@ mod choices;
 pub mod cpu;
 #[doc(hidden)]
 pub mod gpu;
+#[doc(hidden)]
+pub mod levels;
 mod order;
 mod plan;
 mod prefetch;

@@ -117,6 +117,11 @@ impl<'a> Resolver<'a> {
                 self.formulas.extend(Formula::read(value, config).ok());
                 None
             }
+            // An output field may be a definition.
+            (Schema::Text, Data::Text(_)) if key.starts_with("output.fields[") => {
+                self.formulas.extend(Formula::read(value, config).ok());
+                None
+            }
             (Schema::Path, _) => path.map(|path| path.display().to_string().into()),
             (Schema::Choice(variants) | Schema::Tagged(_, variants), Data::Text(name)) => {
                 find_variant(variants, name).map(|variant| variant.name.into())

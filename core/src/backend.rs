@@ -24,9 +24,8 @@ pub trait Backend: Send + Sync {
 
     /// The bytes that a [`Simulation`](crate::Simulation) of `program` allocates there.
     fn memory_needed(&self, program: &Program, schedule: &Schedule) -> u64 {
-        let layout = program.layout(self.row_alignment());
-        let fields = program.fields().map(|field| layout.bytes(field.components())).sum::<u64>();
-        fields + self.scratch_needed(program, schedule)
+        let bytes = |field| program.field_layout(field, self.row_alignment()).bytes(field.components());
+        program.fields().map(bytes).sum::<u64>() + self.scratch_needed(program, schedule)
     }
 
     /// The bytes that stored stages take.

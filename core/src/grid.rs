@@ -127,6 +127,8 @@ pub struct Grid {
     spacing: [f64; 3],
     parts: [usize; 3],
     rank: usize,
+    /// The cells of the grid that was cut into those parts, and how often each axis has been halved since.
+    ancestry: ([usize; 3], [u32; 3]),
 }
 
 impl Grid {
@@ -151,9 +153,11 @@ impl Grid {
         if spacing.iter().any(|h| !(h.is_finite() && *h > 0.0)) || lower.iter().any(|x| !x.is_finite()) {
             return invalid("the corner must be finite and the spacing positive");
         }
+        let cells = from_fn(|axis| cells.get(axis).copied().unwrap_or(1));
         Ok(Self {
             dimensions,
-            cells: from_fn(|axis| cells.get(axis).copied().unwrap_or(1)),
+            cells,
+            ancestry: (cells, [0; 3]),
             lower: from_fn(|axis| lower.get(axis).copied().unwrap_or(0.0)),
             spacing: from_fn(|axis| spacing.get(axis).copied().unwrap_or(1.0)),
             parts: [1; 3],
@@ -172,7 +176,38 @@ impl Grid {
             let cells = &self.cells[..self.dimensions];
             return Err(Error::Invalid(format!("a grid of {cells:?} cells cannot be cut into {parts:?} parts")));
         }
-        Ok(Self { parts, rank, ..self.clone() })
+        Ok(Self { parts, rank, ancestry: (self.cells, [0; 3]), ..self.clone() })
+    }
+
+    /// The grid with pairs of cells joined along some axes. It is whole on every rank if some part would be thin.
+    pub(crate) fn coarsened(&self, paired: [bool; 3]) -> Self {
+        const THINNEST_PART: usize = 4;
+        let (mut grid, (_, halvings)) = (self.clone(), self.ancestry);
+        for axis in (0..3).filter(|&axis| paired[axis]) {
+            (grid.cells[axis], grid.spacing[axis]) = (self.cells[axis].div_ceil(2), 2.0 * self.spacing[axis]);
+            grid.ancestry.1[axis] = halvings[axis] + 1;
+        }
+        if (0..3).any(|axis| grid.parts[axis] > 1 && grid.thinnest_part(axis) < THINNEST_PART) {
+            (grid.parts, grid.rank) = ([1; 3], 0);
+        }
+        grid
+    }
+
+    /// The first cell along an axis of the part with this number.
+    fn cut(&self, axis: usize, part: i64) -> i64 {
+        let (cells, halvings) = self.ancestry;
+        (part as u64 * cells[axis] as u64 / self.parts[axis] as u64).div_ceil(1 << halvings[axis]) as i64
+    }
+
+    /// The fewest cells along an axis that any rank holds.
+    pub(crate) fn thinnest_part(&self, axis: usize) -> usize {
+        let parts = (0..self.parts[axis] as i64).map(|part| self.cut(axis, part + 1) - self.cut(axis, part));
+        parts.min().unwrap_or(0) as usize
+    }
+
+    /// Whether some cut along an axis parts the cells 2I and 2I + 1.
+    pub(crate) fn has_odd_cut(&self, axis: usize) -> bool {
+        (1..self.parts[axis] as i64).any(|part| self.cut(axis, part) % 2 == 1)
     }
 
     /// The number of axes.
@@ -223,7 +258,7 @@ impl Grid {
     /// The cells that `rank` holds.
     pub fn part_of(&self, rank: usize) -> Region {
         let place = Region::of_size(self.parts).cell(rank);
-        let cut = |axis: usize, index: i64| index * self.cells[axis] as i64 / self.parts[axis] as i64;
+        let cut = |axis: usize, part: i64| self.cut(axis, part);
         Region { lower: from_fn(|axis| cut(axis, place[axis])), upper: from_fn(|axis| cut(axis, place[axis] + 1)) }
     }
 

@@ -9,6 +9,8 @@ use crate::{Precision, Region};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     cells: [usize; 3],
+    /// The cells for which the strides leave room.
+    room: [usize; 3],
     halo: [usize; 3],
     precision: Precision,
     alignment: usize,
@@ -20,7 +22,16 @@ impl Layout {
 
     /// The layout of `cells` with `halo` ghost layers, whose rows start on multiples of `alignment` bytes.
     pub fn new(cells: [usize; 3], halo: [usize; 3], precision: Precision, alignment: usize) -> Self {
-        Self { cells, halo, precision, alignment: (alignment / precision.bytes()).max(1) }
+        Self { cells, room: cells, halo, precision, alignment: (alignment / precision.bytes()).max(1) }
+    }
+
+    /// This layout with the strides of a grid that is no smaller.
+    pub(crate) fn with_room(self, room: [usize; 3]) -> Self {
+        Self { room, ..self }
+    }
+
+    fn padded_room(&self) -> [usize; 3] {
+        std::array::from_fn(|axis| self.room[axis] + 2 * self.halo[axis])
     }
 
     /// The format of the values.
@@ -45,7 +56,7 @@ impl Layout {
 
     /// The distance in values between neighbours along each axis.
     pub fn strides(&self) -> [usize; 3] {
-        let [nx, ny, _] = self.padded().size();
+        let [nx, ny, _] = self.padded_room();
         // Padding a very short row to the alignment would multiply the memory and gain nothing.
         let pitch = if nx < self.alignment / 2 { nx } else { nx.next_multiple_of(self.alignment) };
         [1, pitch, pitch * ny]
@@ -54,7 +65,7 @@ impl Layout {
     /// The distance in values between components.
     pub fn component_stride(&self) -> usize {
         // An odd number of aligned blocks keeps the components of one cell in different cache sets.
-        let blocks = (self.strides()[2] * self.padded().size()[2]).div_ceil(self.alignment);
+        let blocks = (self.strides()[2] * self.padded_room()[2]).div_ceil(self.alignment);
         (blocks | 1) * self.alignment
     }
 

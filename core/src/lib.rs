@@ -32,8 +32,8 @@ pub use layout::Layout;
 pub use listing::Listing;
 pub use precision::{Precision, Real};
 pub use program::{
-    Action, Boundary, Field, Fill, Ghost, GhostRule, Kernel, KernelBuilder, Program, ProgramBuilder, Reduce, Reduction,
-    Stage,
+    Action, Boundary, Field, Fill, Ghost, GhostRule, Kernel, KernelBuilder, Level, Program, ProgramBuilder, Reduce,
+    Reduction, Stage,
 };
 pub use schedule::{KernelSchedule, Math, Placement, Schedule};
 #[doc(hidden)]

@@ -1,12 +1,13 @@
 //! The table `[diagnostics]`.
 
-use sim_config::language::{Graph, Node, Reduction as Kind, Scope, Term, Uses};
+use sim_config::language::{Scope, Term, Uses};
 use sim_config::{All, At, Formula, Mistakes, Name, Result};
-use sim_core::expr::{Op, Type};
-use sim_core::{Expr, Param, ProgramBuilder, Reduce, Reduction, Simulation};
+use sim_core::expr::Op;
+use sim_core::{Expr, ProgramBuilder, Simulation};
 
 use crate::host::HostFunction;
-use crate::{Expressions, Setup};
+use crate::totals::reductions;
+use crate::{Expressions, Setup, Totals};
 
 /// Most series that a config may ask for.
 const MAX_DIAGNOSTICS: usize = 256;
@@ -16,9 +17,7 @@ const BUILT_IN: [&str; 2] = ["time", "step"];
 /// The series that the config asks for.
 pub struct Diagnostics {
     names: Vec<String>,
-    reduction: Option<Reduction>,
-    /// Stand for the results of the reduction in `combine`.
-    placeholders: Vec<Param>,
+    totals: Totals,
     combine: HostFunction,
 }
 
@@ -35,25 +34,12 @@ impl Diagnostics {
         taken: &[String],
     ) -> Result<Self> {
         let roots = roots(setup, &mut expressions.scope, volume.is_some(), taken)?;
-        let volume = volume.or(expressions.inputs.symmetry.cell_volume(&setup.grid));
-        let is_inside = expressions.inputs.is_inside();
-        let mut reducer = Reducer { program, volume, is_inside, items: Vec::new(), placeholders: Vec::new() };
+        let mut totals = Totals::new(volume);
+        totals.add(program, "diagnostics", &mut expressions, &roots);
         let mut lowering = expressions.lowering();
-        let mut terms: Vec<_> = roots.iter().flat_map(|&root| reductions(expressions.scope.graph(), root)).collect();
-        terms.sort_by_key(|&(term, ..)| term);
-        terms.dedup();
-        for (term, kind, integrand) in terms {
-            let value = match kind {
-                Kind::Integral | Kind::Mean => lowering.cell_average(integrand),
-                Kind::Min | Kind::Max => lowering.in_cell(integrand),
-            };
-            lowering.define(term, reducer.reduce(kind, value));
-        }
-        let Reducer { program, items, placeholders, .. } = reducer;
         Ok(Self {
             names: setup.diagnostics.0.iter().map(|(name, _)| name.value.clone()).collect(),
-            reduction: (!items.is_empty()).then(|| program.reduction("diagnostics", &items)),
-            placeholders,
+            totals,
             combine: HostFunction::new(&roots.into_iter().map(|root| lowering.in_cell(root)).collect::<Vec<_>>()),
         })
     }
@@ -70,10 +56,10 @@ impl Diagnostics {
 
     /// Their present values. The ghosts of the quantities' fields must be filled.
     pub fn evaluate(&self, simulation: &mut Simulation) -> sim_core::Result<Vec<f64>> {
-        let reduced = self.reduction.map_or(Ok(Vec::new()), |reduction| simulation.reduce(reduction))?;
+        self.totals.update(simulation)?;
         Ok(self.combine.evaluate(|input| {
             let Op::Param(param) = input else { unreachable!("outside its reductions a diagnostic reads no cell") };
-            self.placeholders.iter().position(|&own| own == param).map_or(simulation.get(param), |item| reduced[item])
+            simulation.get(param)
         }))
     }
 }
@@ -106,48 +92,4 @@ fn series(formula: &Formula, scope: &mut Scope, is_curvilinear: bool) -> Result<
         return Err(formula.error("stencils such as grad and laplace need a uniform grid"));
     }
     Ok(root)
-}
-
-/// The reductions in `root`, each with its kind and its argument.
-fn reductions(graph: &Graph, root: Term) -> Vec<(Term, Kind, Term)> {
-    let terms = graph.ordered(root, |term| !matches!(graph.node(term), Node::Reduce(..))).into_iter();
-    terms
-        .filter_map(|term| if let Node::Reduce(kind, of) = graph.node(term) { Some((term, kind, of)) } else { None })
-        .collect()
-}
-
-struct Reducer<'a> {
-    program: &'a mut ProgramBuilder,
-    volume: Option<Expr>,
-    /// The cells that count.
-    is_inside: Expr,
-    items: Vec<Reduce>,
-    placeholders: Vec<Param>,
-}
-
-impl Reducer<'_> {
-    /// The reduction of `value`, in terms of placeholders.
-    fn reduce(&mut self, kind: Kind, value: Expr) -> Expr {
-        let grid = self.program.grid();
-        let (cell_volume, cells) = (grid.cell_volume(), grid.whole().len() as f64);
-        let is_inside = self.is_inside;
-        let sum = |value: Expr| Reduce::Sum(is_inside.select(value, 0.0));
-        let weighted = |volume: Expr| sum(value.cast(Type::F64) * volume.cast(Type::F64));
-        match (kind, self.volume) {
-            (Kind::Min, _) => self.item(Reduce::Min(is_inside.select(value, f64::INFINITY))),
-            (Kind::Max, _) => self.item(Reduce::Max(is_inside.select(value, f64::NEG_INFINITY))),
-            (Kind::Integral, None) => self.item(sum(value)) * cell_volume,
-            (Kind::Mean, None) if is_inside == true.into() => self.item(sum(value)) / cells,
-            (Kind::Mean, None) => self.item(sum(value)) / self.item(sum(1.0.into())),
-            (Kind::Integral, Some(volume)) => self.item(weighted(volume)),
-            (Kind::Mean, Some(volume)) => self.item(weighted(volume)) / self.item(sum(volume)),
-        }
-    }
-
-    fn item(&mut self, item: Reduce) -> Expr {
-        let placeholder = self.program.param();
-        self.items.push(item);
-        self.placeholders.push(placeholder);
-        placeholder.expr()
-    }
 }

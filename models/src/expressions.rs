@@ -2,10 +2,11 @@
 
 use sim_config::language::{Scope, Term, Uses, Vocabulary};
 use sim_config::{Config, Formula, Mistakes, Result};
-use sim_core::{Expr, Grid, Param};
+use sim_core::{Expr, Grid, Param, ProgramBuilder};
 
-use crate::Setup;
 use crate::lowering::{Inputs, Lowering};
+use crate::totals::reductions;
+use crate::{Setup, Totals};
 
 /// Gives formulas their meaning on a grid. Values that depend on no quantity are `f64`.
 #[derive(Clone)]
@@ -39,6 +40,27 @@ impl Expressions {
         let quantities = if self.inputs.fields.is_empty() { Uses::NOTHING } else { Uses::FIELDS };
         let term = self.scope.scalar(formula, Uses::SPACE | Uses::TIME | Uses::RANDOM | quantities)?;
         Ok(self.lower(term))
+    }
+
+    /// As [`Expressions::value`], for a rate or a source, which may also use `mean`, `integral`, `min` and `max`. These
+    /// join `totals`, which the model updates before each evaluation.
+    pub fn source(&mut self, formula: &Formula, program: &mut ProgramBuilder, totals: &mut Totals) -> Result<Expr> {
+        let quantities = if self.inputs.fields.is_empty() { Uses::NOTHING } else { Uses::FIELDS };
+        let term =
+            self.scope.scalar(formula, Uses::SPACE | Uses::TIME | Uses::RANDOM | Uses::REDUCTIONS | quantities)?;
+        self.refuse_stencils(formula, term, totals)?;
+        totals.add(program, "source_totals", self, &[term]);
+        Ok(self.lower(term))
+    }
+
+    /// Refuses a stencil on a curvilinear grid.
+    pub(crate) fn refuse_stencils(&self, formula: &Formula, root: Term, totals: &Totals) -> Result<()> {
+        let graph = self.scope.graph();
+        let mut parts = reductions(graph, root).into_iter().map(|(.., integrand)| integrand).chain([root]);
+        match totals.is_curvilinear() && parts.any(|part| graph.uses(part).any(Uses::STENCILS)) {
+            true => Err(formula.error("stencils such as grad and laplace need a uniform grid")),
+            false => Ok(()),
+        }
     }
 
     /// The value at the start of the run, where `t` is 0. For a key of `[initial]` it may be read from a file.

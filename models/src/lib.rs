@@ -7,6 +7,7 @@
 extern crate self as sim_models;
 
 mod boundary;
+mod defined;
 mod diagnostics;
 mod equations;
 pub mod euler;
@@ -20,9 +21,12 @@ mod registry;
 mod setup;
 mod shallow_water;
 mod single_precision;
+pub mod solver;
 pub mod stepping;
+mod totals;
 
 pub use boundary::{Boundaries, Sides};
+pub use defined::DefinedFields;
 pub use diagnostics::Diagnostics;
 pub use expressions::{Expressions, vector_components};
 #[doc(hidden)]
@@ -37,3 +41,4 @@ pub use registry::{Plan, Registration, chosen_model};
 #[doc(hidden)]
 pub use setup::Tolerance;
 pub use setup::{DataFiles, Setup};
+pub use totals::Totals;

@@ -86,6 +86,16 @@ pub trait Model {
     /// Checks the state, wherever it came from, and fills its ghosts.
     fn begin(&mut self, simulation: &mut Simulation) -> Result<()>;
 
+    /// Completes a first state that is not a restart's, after [`Model::begin`], as by solving for its steady fields.
+    fn settle(&mut self, _simulation: &mut Simulation) -> Result<()> {
+        Ok(())
+    }
+
+    /// The cycles that its [solvers](crate::solver) have taken, if it has any.
+    fn solver_cycles(&self) -> Option<u64> {
+        None
+    }
+
     /// An estimate of the longest stable step that needs no fields. `sim check` prints it, and a longer `time.dt`
     /// gets a warning. A model that knows a strict bound refuses such a step itself.
     fn stable_step(&self) -> Option<f64> {

@@ -17,6 +17,11 @@ pub trait Physics: Model + Sized + 'static {
     /// Its keys in `[initial]`. The keys `file` and `frame` come for free.
     type Initial: Read;
 
+    /// Whether a config with these keys needs `[time]`. Without that table a run writes only its first state.
+    fn needs_time(_keys: &Self::Keys) -> bool {
+        true
+    }
+
     /// Checks what the types of the keys cannot, and records the program. `initial` is `None` if a file gives it.
     ///
     /// It must do no work in proportion to the grid, since `sim check` calls it too.
@@ -83,6 +88,7 @@ type Build = dyn FnOnce(&Config, &Setup) -> Result<Box<dyn Model>>;
 #[doc(hidden)]
 pub struct Plan {
     pub setup: Setup,
+    pub needs_time: bool,
     build: Box<Build>,
 }
 
@@ -101,9 +107,10 @@ fn read<P: Physics>(config: &Config) -> Result<Plan> {
         (Setup::read(config), config.read::<P::Keys>(), config.read::<InitialSection<P::Initial>>()).all()?;
     let (initial, arrays, file) = section.into_parts();
     (setup.initial_arrays, setup.initial_file) = (arrays, file);
+    let needs_time = P::needs_time(&keys);
     let build =
         |config: &Config, setup: &Setup| Ok(Box::new(P::build(config, setup, keys, initial)?) as Box<dyn Model>);
-    Ok(Plan { setup, build: Box::new(build) })
+    Ok(Plan { setup, needs_time, build: Box::new(build) })
 }
 
 /// Which of `names` the key `model` gives.

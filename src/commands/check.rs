@@ -51,7 +51,7 @@ impl Args {
             "precision": layout.precision.to_string(),
             "ranks": ranks,
             "memory_bytes": needs.fields + needs.buffers,
-            "dt": timing.dt,
+            "dt": scenario.sections.time.as_ref().and(timing.dt),
             "stable_dt": scenario.model.stable_step(),
             "steps": timing.step_count(timing.dt).map(|steps| steps as u64),
             "frames": needs.frames.map(|frames| frames as u64),
@@ -91,7 +91,7 @@ impl Args {
 }
 
 fn describe_step(scenario: &Scenario) -> String {
-    let time = &scenario.sections.time;
+    let Some(time) = &scenario.sections.time else { return "none".into() };
     let chosen = match (scenario.timing.dt, &time.tolerance) {
         (Some(dt), _) => format!("dt = {}", number(dt)),
         (None, Some(tolerance)) => format!("adapts to tolerance = {}", number(tolerance.0)),

@@ -163,6 +163,7 @@ impl Run<'_> {
             steps: case.step() - first_step,
             rejected_steps: case.rejected_steps(),
             rate_evaluations: case.rate_evaluations().map(|count| count - earlier_evaluations),
+            solver_cycles: case.solver_cycles(),
             time: case.time(),
             loop_seconds: loop_time.as_secs_f64(),
             output_seconds: output_time.as_secs_f64(),

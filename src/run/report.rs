@@ -23,6 +23,8 @@ pub(crate) struct Report {
     pub rejected_steps: u64,
     /// Of the right-hand side, if the model counts them.
     pub rate_evaluations: Option<u64>,
+    /// Of multigrid, if there are steady equations. A fresh run counts those of its first state.
+    pub solver_cycles: Option<u64>,
     pub time: f64,
     pub frames: usize,
     /// The time loop without set-up, compiling and output.

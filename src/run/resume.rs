@@ -10,7 +10,7 @@ use crate::clock::Span;
 use crate::{Error, Result, Scenario, units};
 
 /// The keys, and tables, that may change between the stretches of one run. None of them is physics.
-const FREE_KEYS: [&str; 4] = ["time.steps", "time.end", "output", "schedule"];
+const FREE_KEYS: [&str; 5] = ["time.steps", "time.end", "solver.max_cycles", "output", "schedule"];
 /// Those of `[output]` that do not change which frames and diagnostics there are.
 const STORAGE_KEYS: [&str; 2] = ["output.checkpoint_minutes", "output.compression"];
 const AFRESH: &str = "help: --force starts afresh and replaces it; --out chooses another folder";

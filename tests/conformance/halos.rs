@@ -1,7 +1,7 @@
 //! Ghost cells, against a plain recursive definition.
 
 mod launches;
-mod ranks;
+pub mod ranks;
 
 use sim_core::{
     Action, Backend, Boundary, Expr, GhostRule, Grid, Halo, Param, Precision, Program, Result, Schedule, Simulation,

@@ -5,6 +5,7 @@ mod fusion;
 mod halos;
 mod in_range;
 mod large_grids;
+mod levels;
 mod misuse;
 mod operations;
 mod random_graphs;

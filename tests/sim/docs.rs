@@ -79,7 +79,7 @@ fn try_command(sandbox: &Sandbox, words: &[&str], page: &str) {
         let check: Vec<&str> = ["check", config, "--json", "--backend=reference"].into_iter().chain(settings).collect();
         let needs = succeed(&check).json();
         is_run &= needs["memory_bytes"].as_u64().is_none_or(|bytes| bytes <= MOST_BYTES);
-        cut.extend((needs["model"] != "fmm").then_some("--set=time.steps=1"));
+        cut.extend((needs["model"] != "fmm" && needs["steps"] != 0).then_some("--set=time.steps=1"));
         // The interpreter takes one step sooner than a compiler starts.
         cut.extend((!options.iter().any(|word| word.starts_with("--backend"))).then_some("--backend=reference"));
         cut.extend((!options.iter().any(|word| ["--force", "--resume"].contains(word))).then_some("--force"));

@@ -28,6 +28,7 @@ mod schedules;
 mod schema;
 mod shallow_water;
 mod single_precision;
+mod steady;
 mod stopping;
 mod sweeping;
 mod time_steps;

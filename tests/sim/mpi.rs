@@ -6,6 +6,7 @@ use crate::flows::small_case;
 use crate::grains::reproducibility::NUCLEATING_FRONT;
 use crate::phasefield::alloy_inputs::VARIANTS;
 use crate::quiet_cells::{CRYSTALS, FLOOD, FRONT};
+use crate::steady::reproducibility::{BRIEFLY, EVERYTHING};
 use crate::support::cases::{noisy, of_each_model, rejecting, run_noisy};
 use crate::support::{
     Finished, Result, Running, Sandbox, assert_same_output, backends, binary, config, send_signal, setting, skip,
@@ -141,6 +142,32 @@ fn flows_with_walls_and_bodies_give_the_same_bits_on_ranks() {
     assert_same_flow_on_ranks("body_no_slip_2d", &[2, 2], &["time.cfl=0.5", "precision='f32'"]);
     let changes = ["euler.shock_sensor='ducros'", "euler.positivity_limiter=true"];
     assert_same_flow_on_ranks("body_slip_3d", &[1, 1, 3], &changes);
+}
+
+fn assert_same_cycles_on_ranks(backend: &str, counts: &[usize]) {
+    let sandbox = Sandbox::new();
+    sandbox.write("case.toml", EVERYTHING);
+    let run = |out| ["run", "case.toml", "--out", out, "--backend", backend, BRIEFLY, "--force", "--json"];
+    let cycles = sandbox.sim(&run("alone")).succeeds().json()["solver_cycles"].clone();
+    for &ranks in counts {
+        assert_eq!(mpirun(&sandbox, ranks, &run("shared")).wait().succeeds().json()["solver_cycles"], cycles);
+        assert_same_output(&sandbox.output("shared"), &sandbox.output("alone"), &format!("{ranks} x {backend}"));
+    }
+}
+
+#[test]
+fn steady_equations_take_the_same_cycles_on_ranks() {
+    if has_mpi() {
+        assert_same_cycles_on_ranks("reference", &[3]);
+    }
+}
+
+#[test]
+#[ignore = "takes minutes of compiling"]
+fn steady_equations_take_the_same_cycles_on_the_ranks_of_every_backend() {
+    if has_mpi() {
+        backends().for_each(|backend| assert_same_cycles_on_ranks(backend.name(), &[1, 2, 3, 8]));
+    }
 }
 
 #[test]

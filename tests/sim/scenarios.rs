@@ -81,7 +81,10 @@ fn assert_same_bits(chosen: impl Fn(&str, usize, usize) -> bool + Sync) -> Resul
     let reference = backends().next().ok_or("no reference backend")?;
     let check = |number: usize, path: &Path| -> Result {
         let shrinking = shrinking(path)?;
+        let is_steady = fs::read_to_string(path)?.parse::<toml::Table>()?.contains_key("steady");
         for (parity, precision) in PRECISIONS.into_iter().enumerate() {
+            // Steady equations are solved only in f64.
+            let precision = if is_steady { PRECISIONS[0] } else { precision };
             let overrides = [&shrinking[0], &shrinking[1], precision];
             let run = |backend, placement| {
                 bits(path, &overrides, backend, placement)

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
-use sim_codegen::choices_for;
 use sim_codegen::cpu::{Generated, unit};
+use sim_codegen::{choices_for, levels};
 use sim_core::backend::{Batch, Executor, Fold, PassReport, Storage};
 use sim_core::program::{BUSY, Role};
 use sim_core::{Kernel, KernelSchedule, Layout, Math, Program, Region, Result, Schedule};
@@ -21,11 +21,15 @@ use crate::memory::{AlignedBytes, Origin, ROW_ALIGNMENT, Shared};
 const LARGE_TEXT: usize = 20_000;
 /// With more text than this, a kernel that sets up or derives fields takes longer to optimise than to run.
 const HUGE_TEXT: usize = 100_000;
+/// Roughly the instructions that a transfer takes for a vector of cells.
+const TRANSFER_COST: usize = 40;
 
 struct Compiled {
     generated: Generated,
     /// One for each of [`Generated::all_functions`].
     functions: Vec<TileFunction>,
+    /// What a transfer reads in place of its launch's words.
+    geometry: Option<Vec<u64>>,
 }
 
 /// What one thread owns. It fills whole cache lines, which no other thread touches.
@@ -71,7 +75,9 @@ enum Phase<'a> {
 pub(super) struct Engine {
     compiler: Compiler,
     program: Arc<Program>,
+    /// That of the finest level, and that of each field.
     layout: Layout,
+    layouts: Vec<Layout>,
     kernels: Vec<Compiled>,
     boxes: Option<Boxes>,
     scratch: AlignedBytes,
@@ -81,8 +87,9 @@ pub(super) struct Engine {
 impl Engine {
     pub fn new(compiler: Compiler, program: Arc<Program>, schedule: &Schedule) -> Result<Self> {
         let (layout, scratch) = (program.layout(ROW_ALIGNMENT), AlignedBytes::zeroed(0)?);
-        let boxes = program.rest().map(Boxes::new);
-        let mut engine = Self { compiler, program, layout, kernels: Vec::new(), boxes, scratch, workers: Vec::new() };
+        let (boxes, layouts) = (program.rest().map(Boxes::new), program.field_layouts(ROW_ALIGNMENT));
+        let mut engine =
+            Self { compiler, program, layout, layouts, kernels: Vec::new(), boxes, scratch, workers: Vec::new() };
         let requests: Vec<_> =
             engine.program.kernels().map(|(kernel, definition)| (kernel, choices_for(definition, schedule))).collect();
         engine.kernels = engine.compile(&requests)?;
@@ -91,9 +98,15 @@ impl Engine {
     }
 
     fn compile(&self, requests: &[(Kernel, (KernelSchedule, Math))]) -> Result<Vec<Compiled>> {
-        let (program, layout, compiler) = (&self.program, &self.layout, &self.compiler);
+        let (program, compiler) = (&self.program, &self.compiler);
         let generate = |&(kernel, (choices, math)): &(Kernel, _)| {
-            Generated::new(program, kernel, layout, compiler.vectors.bytes, choices, math)
+            let layout = program.kernel_layout(kernel, ROW_ALIGNMENT);
+            let mut generated = Generated::new(program, kernel, &layout, compiler.vectors.bytes, choices, math)?;
+            if let Role::Transfer(transfer) = program.kernel(kernel).role {
+                let function = &mut generated.functions[0];
+                (function.text, function.cost) = (levels::tile_function(transfer.is_restriction), TRANSFER_COST);
+            }
+            Ok(generated)
         };
         let generated: Vec<_> = requests.par_iter().map(generate).collect::<Result<_>>()?;
 
@@ -118,14 +131,19 @@ impl Engine {
         let loaded: Vec<_> =
             units.iter().collect::<Vec<_>>().into_par_iter().with_max_len(1).map(load).collect::<Result<_>>()?;
         let loaded: BTreeMap<_, _> = loaded.into_iter().flatten().collect();
-        let pair_up = |generated: Generated| {
+        let pair_up = |(generated, &(kernel, _)): (Generated, &(Kernel, _))| {
             let functions = generated
                 .all_functions()
                 .map(|function| loaded[&(function.lanes, function.text.clone())].clone())
                 .collect();
-            Compiled { generated, functions }
+            let geometry = match &program.kernel(kernel).role {
+                Role::Transfer(transfer) => Some(levels::geometry(program, kernel, transfer, ROW_ALIGNMENT)),
+                _ => None,
+            };
+            let geometry = geometry.map(|numbers| numbers.into_iter().map(i64::cast_unsigned).collect());
+            Compiled { generated, functions, geometry }
         };
-        Ok(generated.into_iter().map(pair_up).collect())
+        Ok(generated.into_iter().zip(requests).map(pair_up).collect())
     }
 
     /// Sizes the scratch field and each thread's buffers for the present kernels.
@@ -149,8 +167,9 @@ impl Engine {
 
     /// Runs those passes of each launch that `passes` lists by number, on every cell, or else all of them where needed.
     fn run(&mut self, batch: &Batch, storages: &[&dyn Storage], passes: Option<&[usize]>) -> Result<()> {
-        let storages = Shared::all(storages, &self.layout)?;
-        let origins: Vec<_> = storages.iter().map(|storage| storage.origin(&self.layout)).collect();
+        let storages = Shared::all(storages, &self.layouts)?;
+        let origins: Vec<_> =
+            storages.iter().zip(&self.layouts).map(|(storage, layout)| storage.origin(layout)).collect();
         let scratch = (self.scratch.len() > 0).then(|| Origin::of(&self.scratch, &self.layout));
         let mut phases = Vec::new();
         for launch in &batch.launches {
@@ -160,7 +179,7 @@ impl Engine {
                 phases.extend([Phase::Look { boxes, fields, everywhere }, Phase::Judge { boxes, everywhere }]);
                 continue;
             }
-            let Compiled { generated, functions } = &self.kernels[launch.kernel.index()];
+            let Compiled { generated, functions, geometry } = &self.kernels[launch.kernel.index()];
             let count = generated.functions.len();
             for pass in passes.map_or_else(|| (0..count).collect(), <[usize]>::to_vec) {
                 let (function, tables) = (&generated.functions[pass], definition.footprint.tables.iter().copied());
@@ -172,7 +191,7 @@ impl Engine {
                     tiling: Tiling::new(function.reach.around(launch.region), function, self.workers.len()),
                     cells: launch.region,
                     arrays: tables.map(Origin::of_table).chain(fields).chain(scratch).collect(),
-                    row: &batch.words[launch.row..],
+                    row: geometry.as_deref().unwrap_or(&batch.words[launch.row..]),
                 }));
             }
         }

@@ -1,5 +1,6 @@
 //! The backend that defines what a program means: it interprets the graph, and needs no compiler.
 
+mod levels;
 mod range;
 mod tape;
 
@@ -8,6 +9,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 use sim_core::backend::{Batch, Executor, Fold, Launch, PassReport, Storage};
+use sim_core::program::Role;
 use sim_core::{Backend, Error, Kernel, Layout, Program, Result, Schedule};
 
 use crate::memory::{HostStorage, ROW_ALIGNMENT, Shared};
@@ -35,15 +37,16 @@ impl Backend for Reference {
     }
 
     fn compile(&self, program: &Arc<Program>, _schedule: &Schedule) -> Result<Box<dyn Executor>> {
-        let layout = program.layout(ROW_ALIGNMENT);
-        let tapes = program.kernels().map(|(_, kernel)| Tape::new(kernel, &layout)).collect();
-        Ok(Box::new(Interpreter { program: program.clone(), layout, tapes, fault: 0 }))
+        let tape = |(kernel, definition)| Tape::new(definition, &program.kernel_layout(kernel, ROW_ALIGNMENT));
+        let (tapes, layouts) = (program.kernels().map(tape).collect(), program.field_layouts(ROW_ALIGNMENT));
+        Ok(Box::new(Interpreter { program: program.clone(), layouts, tapes, fault: 0 }))
     }
 }
 
 struct Interpreter {
     program: Arc<Program>,
-    layout: Layout,
+    /// One for each field.
+    layouts: Vec<Layout>,
     tapes: Vec<Tape>,
     fault: u64,
 }
@@ -53,9 +56,14 @@ impl Interpreter {
     fn launch(&mut self, launch: &Launch, words: &[u64], storages: &[Shared]) -> Result<Vec<u64>> {
         let (kernel, tape) = (self.program.kernel(launch.kernel), &self.tapes[launch.kernel.index()]);
         let fields: Vec<_> = launch.storages.iter().map(|&place| storages[place]).collect();
+        if let Role::Transfer(transfer) = &kernel.role {
+            let both = [0, 1].map(|argument| (fields[argument], self.layouts[launch.storages[argument]]));
+            levels::transfer(transfer, both, kernel.footprint.fields[0].0.components(), launch.region);
+            return Ok(Vec::new());
+        }
         let frame = Frame {
             kernel,
-            layout: &self.layout,
+            layout: &self.program.kernel_layout(launch.kernel, ROW_ALIGNMENT),
             grid: self.program.grid(),
             fields: &fields,
             row: &words[launch.row..],
@@ -103,7 +111,7 @@ impl Executor for Interpreter {
     }
 
     fn reduce(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<Vec<u64>> {
-        let storages = Shared::all(storages, &self.layout)?;
+        let storages = Shared::all(storages, &self.layouts)?;
         batch.launches.iter().try_fold(Vec::new(), |_, launch| self.launch(launch, &batch.words, &storages))
     }
 

@@ -70,9 +70,10 @@ pub(super) fn compile(device: &dyn Device, program: &Program, requests: &[Reques
 }
 
 fn compile_as_asked(device: &dyn Device, program: &Program, requests: &[Request]) -> Result<Vec<Compiled>> {
-    let (info, layout) = (device.info(), program.layout(ROW_ALIGNMENT));
-    let generate =
-        |&(kernel, (choices, math)): &(Kernel, _)| Generated::new(program, kernel, &layout, info, choices, math);
+    let info = device.info();
+    let generate = |&(kernel, (choices, math)): &(Kernel, _)| {
+        Generated::new(program, kernel, &program.kernel_layout(kernel, ROW_ALIGNMENT), info, choices, math)
+    };
     let generated: Vec<_> = requests.par_iter().map(generate).collect::<Result<_>>()?;
     let units = Unit::group(&generated);
     let load = |unit: &Unit| {

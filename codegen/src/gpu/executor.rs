@@ -12,6 +12,7 @@ use sim_core::{Device, Kernel, KernelSchedule, Layout, Math, Program, Result, Sc
 use super::ROW_ALIGNMENT;
 use super::compile::{Compiled, compile};
 use super::generate::Printed;
+use super::levels::Transfers;
 use super::quiet::{Survey, Tiles};
 use super::shape::{candidates, march_axis};
 use super::source::FOLD_SLOTS;
@@ -32,8 +33,11 @@ pub(super) struct Launcher {
     recordings: FxHashMap<BatchKey, Option<Box<dyn Recording>>>,
     device: Arc<dyn Device>,
     program: Arc<Program>,
+    /// That of the finest level, and that of each field.
     layout: Layout,
+    layouts: Vec<Layout>,
     kernels: Vec<Compiled>,
+    transfers: Transfers,
     tables: FxHashMap<Table, Box<dyn Buffer>>,
     survey: Option<Survey>,
     scratch: Box<dyn Buffer>,
@@ -57,6 +61,8 @@ impl Launcher {
             tables.into_iter().map(|table| Ok((table, device.buffer_of(table.words())?))).collect::<Result<_>>()?;
         let mut launcher = Self {
             recordings: FxHashMap::default(),
+            layouts: program.field_layouts(ROW_ALIGNMENT),
+            transfers: Transfers::new(&*device, &program)?,
             device,
             program,
             layout,
@@ -149,6 +155,10 @@ impl Launcher {
                 everywhere,
             );
         }
+        if let Role::Transfer(transfer) = &self.program.kernel(launch.kernel).role {
+            let fields = [0, 1].map(|argument| &*storages[launch.storages[argument]].buffer);
+            return self.transfers.launch(&*self.device, &self.program, (launch, transfer), fields);
+        }
         self.list_tiles(launch, false)?;
         (0..self.kernels[launch.kernel.index()].functions.len())
             .try_for_each(|number| self.launch(launch, number, storages, results))
@@ -214,7 +224,7 @@ impl Launcher {
 
 impl Executor for Launcher {
     fn submit(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<()> {
-        let storages = DeviceStorage::all(storages, &self.device, &self.layout)?;
+        let storages = DeviceStorage::all(storages, &self.device, &self.layouts)?;
         self.upload_words(batch)?;
         if batch.launches.len() < LEAST_RECORDED {
             return self.launch_all(batch, &storages, &*self.fault);
@@ -236,7 +246,7 @@ impl Executor for Launcher {
     }
 
     fn reduce(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<Vec<u64>> {
-        let storages = DeviceStorage::all(storages, &self.device, &self.layout)?;
+        let storages = DeviceStorage::all(storages, &self.device, &self.layouts)?;
         self.upload_words(batch)?;
         let folds = &self.program.kernel(batch.launches[0].kernel).folds;
         let mut slots = vec![0u64; 1 + folds.len() * FOLD_SLOTS];
@@ -297,7 +307,7 @@ impl Executor for Launcher {
     }
 
     fn time(&mut self, batch: &Batch, storages: &[&dyn Storage], repeats: usize) -> Result<Vec<f64>> {
-        let storages = DeviceStorage::all(storages, &self.device, &self.layout)?;
+        let storages = DeviceStorage::all(storages, &self.device, &self.layouts)?;
         self.upload_words(batch)?;
         let launch = &batch.launches[0];
         self.survey.iter().for_each(Survey::forget_lists);

@@ -46,7 +46,7 @@ impl JointFill {
         let Role::Ghosts { .. } = program.kernel(first).role else { return None };
         let kernels = fills(program).into_iter().find(|kernels| kernels.len() > 1 && kernels[0].0 == first)?;
         let definitions = || kernels.iter().map(|&(kernel, _)| program.kernel(kernel));
-        let cells = program.grid().part().size();
+        let cells = program.kernel_layout(first, 1).interior().size();
         let chunk = if cells.contains(&1) { THREADS } else { THREADS.isqrt() };
         let pieces = from_fn(|axis| {
             let (cells, margin) = (cells[axis] as i64, definitions().map(|kernel| kernel.margin[axis] as i64).max());

@@ -11,7 +11,7 @@ use super::planner::Planner;
 use super::quiet::Tiles;
 use super::shape::{Form, Shape};
 use super::source::Writer;
-use super::{ROW_ALIGNMENT, prelude, quiet};
+use super::{ROW_ALIGNMENT, levels, prelude, quiet};
 use crate::choices::choices_for;
 use crate::plan::{Pass, Plan};
 use crate::print::{SCALAR_PRELUDE, type_name};
@@ -166,12 +166,14 @@ impl Unit {
 
     /// Everything that a device would be asked to compile for a program.
     pub fn all(program: &Program, schedule: &Schedule, device: &DeviceInfo) -> Result<Vec<Self>> {
-        let layout = program.layout(ROW_ALIGNMENT);
         let generate = |(kernel, definition)| {
             let (choices, math) = choices_for(definition, schedule);
-            Generated::new(program, kernel, &layout, device, choices, math)
+            Generated::new(program, kernel, &program.kernel_layout(kernel, ROW_ALIGNMENT), device, choices, math)
         };
-        Ok(Self::group(&program.kernels().map(generate).collect::<Result<Vec<_>>>()?))
+        let mut units = Self::group(&program.kernels().map(generate).collect::<Result<Vec<_>>>()?);
+        let unit = |both: [String; 2]| Self { functions: both.into(), registers: None, constants: 0, is_open: false };
+        units.extend(levels::functions(program).map(unit));
+        Ok(units)
     }
 
     pub(super) fn position(&self, text: &str, shape: &Shape) -> Option<usize> {

@@ -5,6 +5,7 @@ mod executor;
 mod fill;
 mod generate;
 mod layers;
+mod levels;
 mod march;
 mod planner;
 mod queue;

@@ -65,15 +65,19 @@ impl DeviceStorage {
         Ok(Self { identity: COUNT.fetch_add(1, Ordering::Relaxed), buffer, layout, packer })
     }
 
-    /// The storages of a launch, which must lie on this device and have this layout.
-    pub fn all<'a>(storages: &[&'a dyn Storage], device: &Arc<dyn Device>, layout: &Layout) -> Result<Vec<&'a Self>> {
-        let own = |&storage: &&'a dyn Storage| {
+    /// The storages of a launch, which must lie on this device and each have its layout.
+    pub fn all<'a>(
+        storages: &[&'a dyn Storage],
+        device: &Arc<dyn Device>,
+        layouts: &[Layout],
+    ) -> Result<Vec<&'a Self>> {
+        let own = |(&storage, layout): (&&'a dyn Storage, &Layout)| {
             let storage = (storage as &dyn Any).downcast_ref::<Self>();
             let storage =
                 storage.filter(|storage| storage.layout == *layout && Arc::ptr_eq(&storage.packer.device, device));
             storage.ok_or_else(|| Error::Invalid("an array belongs to another backend, or has another shape".into()))
         };
-        storages.iter().map(own).collect()
+        storages.iter().zip(layouts).map(own).collect()
     }
 
     fn bytes(&self, components: &Range<usize>, region: &Region) -> usize {

@@ -57,6 +57,10 @@ impl Calculus<'_> {
     /// Each stencil is integrated by parts, which turns a derivative into minus a divergence and back.
     pub fn variation(&mut self, f: Term, field: Term, weight: Term) -> Result<Term, Obstacle> {
         let mut total = self.graph.constant(0.0);
+        let terms = self.ordered(f, |_, _| true)?;
+        if terms.iter().any(|&term| matches!(self.graph.node(term), Node::Reduce(..))) {
+            return Err(Obstacle::NotLocal);
+        }
         for (term, slope) in self.slopes(f)? {
             if !self.ordered(term, |_, _| true)?.contains(&field) {
                 continue;
@@ -79,12 +83,13 @@ impl Calculus<'_> {
     }
 
     /// The fields and outermost stencils of fields in `f`, each with the slope of `f` by it while the others stay fixed.
+    /// So do its reductions.
     pub fn slopes(&mut self, f: Term) -> Result<Vec<(Term, Term)>, Obstacle> {
-        let terms = self.ordered(f, |graph, term| !graph.node(term).is_stencil())?;
+        let is_leaf = |node: Node| node.is_stencil() || matches!(node, Node::Reduce(..));
+        let terms = self.ordered(f, |graph, term| !is_leaf(graph.node(term)))?;
         let mut slopes = Vec::new();
         for &term in &terms {
             match self.graph.node(term) {
-                Node::Reduce(..) => return Err(Obstacle::NotLocal),
                 Node::Field(_) => {}
                 node if node.is_stencil() && self.graph.uses(term).any(Uses::FIELDS) => {}
                 _ => continue,

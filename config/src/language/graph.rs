@@ -195,7 +195,7 @@ impl Graph {
         self.entries.len()
     }
 
-    /// How many stencils and marks stand inside each other in `term`.
+    /// How many stencils and marks stand inside each other in `term`, outside its reductions.
     pub fn nesting(&self, term: Term) -> usize {
         self.entries[term.0].nesting
     }
@@ -305,7 +305,8 @@ impl Graph {
             _ if node.is_stencil() => Uses(inherited.0 & !Uses::BOUNDED.0) | Uses::STENCILS,
             _ => inherited,
         };
-        let below = node.operands().map(|operand| self.nesting(operand)).max().unwrap_or(0);
+        let operands = node.operands().filter(|_| !matches!(node, Node::Reduce(..)));
+        let below = operands.map(|operand| self.nesting(operand)).max().unwrap_or(0);
         let nesting = below + usize::from(node.is_stencil() || matches!(node, Node::Marked(..)));
         let term = Term(self.entries.len());
         self.entries.push(Entry { node, uses, nesting });

@@ -93,7 +93,7 @@ impl<'a> Walk<'a> {
         else {
             return Ok(term);
         };
-        if allowed.any(Uses::REDUCTIONS) {
+        if allowed.any(Uses::REDUCTIONS) && !allowed.any(Uses::SPACE) {
             return Err(formula
                 .error(format!("`{key}` must be one number for the whole grid, but differs from cell to cell"))
                 .help("put what varies inside integral(…), mean(…), min(…) or max(…)"));

@@ -102,6 +102,13 @@ impl Scope {
         Ok(term)
     }
 
+    /// An expression that is zero for the right values of a field. It is marked as that field's rate would be.
+    #[doc(hidden)]
+    pub fn balance(&mut self, field: usize, formula: &Formula) -> Result<Term> {
+        let term = self.scalar(formula, Uses::CELL | Uses::TIME | Uses::STEP | Uses::REDUCTIONS)?;
+        Ok(self.graph.add(Node::Marked(Mark::Rate(field), term)))
+    }
+
     /// The mistakes in all definitions, used or not.
     pub fn check_definitions(&mut self) -> Result<()> {
         Mistakes::collect((0..self.definitions.entries.len()).map(|item| {
@@ -225,7 +232,7 @@ impl Scope {
         };
         let (mark, term) = match self.rate_field(item) {
             Some(field) => {
-                let allowed = Uses::CELL | Uses::TIME | Uses::STEP;
+                let allowed = Uses::CELL | Uses::TIME | Uses::STEP | Uses::REDUCTIONS;
                 (Mark::Rate(field), Walk::new(self, &formula, true).scalar_within(allowed)?)
             }
             None => match self.vocabulary.bounded.iter().position(|name| *name == self.label(item)) {

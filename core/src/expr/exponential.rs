@@ -5,7 +5,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use super::{Expr, ROUNDING_SHIFT, Type};
+use super::{Expr, Op, ROUNDING_SHIFT, Type};
 
 /// What `LN_2` lacks of the true value.
 const LN_2_TAIL: f64 = 2.319_046_813_846_299_6e-17;
@@ -62,6 +62,12 @@ fn split_log(x: Expr) -> (Expr, Expr) {
     let scaled = exponent * LN_2;
     let rounding = ((scaled - head) + (s + s)) + exponent.mul_add(LN_2, -scaled);
     (head, exponent.mul_add(LN_2_TAIL, s_error.mul_add(2.0, series.mul_add(s * s.square(), rounding))))
+}
+
+/// The number of which `value` is the mantissa, if [`split_log`] has made it from that number's bits.
+pub(super) fn whose_mantissa(value: Expr) -> Option<Expr> {
+    let steps = [Op::Bitcast, Op::Add, Op::And, Op::Add, Op::Bitcast];
+    steps.into_iter().try_fold(value, |node, op| (node.op() == op).then(|| node.operands()[0]))
 }
 
 /// `regular` where `x` is positive and finite, and else the logarithm's special value.

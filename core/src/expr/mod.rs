@@ -19,6 +19,7 @@ mod node;
 mod operators;
 mod simplify;
 mod table;
+mod tangent;
 mod trigonometry;
 mod walk;
 
@@ -32,6 +33,8 @@ pub use node::Type;
 pub use node::{Op, Variation};
 use simplify::record;
 pub use table::Table;
+#[doc(hidden)]
+pub use tangent::Tangent;
 #[doc(hidden)]
 pub use walk::{Rewriter, post_order};
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::kernel::{KernelDefinition, Role, Store};
 use super::stage::Inliner;
-use crate::expr::{Op, Rewriter, fuse_products};
+use crate::expr::{Op, Rewriter, Tangent, fuse_products};
 use crate::{Expr, Field, Grid, Offset, Side, along};
 
 /// One layer of ghost cells, for which a [`GhostRule`] gives values.
@@ -76,6 +76,11 @@ impl GhostRule {
         Self::new(move |_| values.clone())
     }
 
+    /// Leaves the ghosts as they are, which is zero unless something else writes them. It takes no kernel.
+    pub fn untouched() -> Self {
+        Self::new(|_| Vec::new())
+    }
+
     /// The rule's values, for combining it with others.
     pub fn values(&self, ghost: &Ghost) -> Vec<Expr> {
         self.0(ghost)
@@ -108,6 +113,19 @@ impl Boundary {
         self.0.each_ref().map(Option::is_none)
     }
 
+    /// The conditions that a change of the field meets: these without their given values. Each rule must be linear.
+    #[doc(hidden)]
+    pub fn of_changes(&self) -> Self {
+        let homogeneous = |rule: GhostRule| {
+            GhostRule::new(move |ghost| {
+                let tangent = Tangent::of(&rule.values(ghost), ghost.field, ghost.field);
+                assert!(tangent.is_linear, "the ghosts of a field that is solved for must be linear in it");
+                tangent.values
+            })
+        };
+        Self(self.0.clone().map(|rules| rules.map(|rules| rules.map(homogeneous))))
+    }
+
     /// The kernels that fill those of a field's ghosts that no other rank sends.
     pub(super) fn kernels(
         &self,
@@ -123,12 +141,13 @@ impl Boundary {
             let line = Line { boundary: self, grid, field, axis, cells: grid.part().size()[axis] as i32 };
             let (mut stores, mut roots) = (Vec::new(), Vec::new());
             for index in line.own_ghosts(width[axis] as i32) {
-                stores.extend((0..field.components()).map(|component| Store {
+                let values = line.values(index);
+                stores.extend((0..values.len()).map(|component| Store {
                     field,
                     component,
                     offset: along(axis, index),
                 }));
-                roots.extend(line.values(index));
+                roots.extend(values);
             }
             let name = format!("{name}_ghosts_{}", ["x", "y", "z"][axis]);
             let mut kernel = KernelDefinition::new(&name, Role::Ghosts { axis }, stores, roots);
@@ -165,7 +184,7 @@ impl Line<'_> {
         let (side, layer) = if index < 0 { (Side::Lower, -index) } else { (Side::Upper, index - self.cells + 1) };
         let ghost = Ghost { field: self.field, axis: self.axis, side, layer, cells: self.grid.cells()[self.axis] };
         let values = rules[side as usize].values(&ghost);
-        assert_eq!(values.len(), self.field.components(), "a ghost rule needs a value for each component");
+        assert!([0, self.field.components()].contains(&values.len()), "a ghost rule needs a value for each component");
         let values: Vec<_> = values.into_iter().map(|value| self.wrapped(value).cast(self.field.precision)).collect();
         let values = Expr::all_shifted(&Inliner::everything(&fuse_products(&values)), along(self.axis, index));
         Rewriter::default().rewrite(&values, |node, operands| match node.op() {

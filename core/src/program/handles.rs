@@ -3,7 +3,7 @@
 //! Generated code finds a field's storage, and a parameter's word, by its index alone. So a handle must equal the
 //! program's own at that index. One from another program that does is harmless: it describes the same memory.
 
-use super::{Action, KernelDefinition, Program};
+use super::{Action, KernelDefinition, Level, Program, Role};
 use crate::expr::{Op, post_order};
 use crate::{Error, Field, Param, Result};
 
@@ -26,6 +26,16 @@ impl Program {
 
     pub(super) fn check_kernel(&self, kernel: &KernelDefinition) -> Result<()> {
         require(kernel.fields().all(|field| self.has_field(field)), || format!("a field of kernel `{}`", kernel.name))?;
+        let level = self.level_swept(kernel);
+        let is_mixed = kernel.fields().any(|field| self.level_of(field) != level);
+        if is_mixed && !matches!(kernel.role, Role::Transfer(_)) {
+            return Err(Error::Invalid(format!("kernel `{}` has fields of several levels", kernel.name)));
+        } else if level != Level::FINEST && (kernel.role == Role::Step || !kernel.checks.is_empty()) {
+            return Err(Error::Invalid(format!(
+                "on a coarse level, kernel `{}` must be auxiliary and have no checks",
+                kernel.name
+            )));
+        }
         let stages = kernel.footprint.stages.keys().flat_map(|stage| stage.values());
         let values: Vec<_> = kernel.roots.iter().chain(stages).copied().collect();
         let is_foreign = |op| matches!(op, Op::Param(param) if !self.has_param(param));

@@ -28,6 +28,8 @@ pub enum Role {
     Ghosts { axis: usize },
     /// Computes nothing, but stands for the backend's survey of all boxes, or of those that border on quiet ones.
     Survey { everywhere: bool },
+    /// Has no graph, but stands for the backend's own restriction or prolongation.
+    Transfer(super::Transfer),
 }
 
 #[doc(hidden)]

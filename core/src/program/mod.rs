@@ -6,6 +6,7 @@ mod footprint;
 mod fusion;
 mod handles;
 mod kernel;
+mod level;
 mod reduction;
 mod rest;
 mod stage;
@@ -19,6 +20,10 @@ pub use footprint::{Footprint, Reach};
 pub use kernel::{Kernel, KernelBuilder};
 #[doc(hidden)]
 pub use kernel::{KernelDefinition, Role, Store};
+pub use level::Level;
+use level::LevelDefinition;
+#[doc(hidden)]
+pub use level::Transfer;
 pub(crate) use reduction::ReductionDefinition;
 pub use reduction::{Reduce, Reduction};
 #[doc(hidden)]
@@ -51,6 +56,7 @@ pub enum Action {
 #[derive(Clone)]
 struct FieldDefinition {
     field: Field,
+    level: Level,
     name: String,
     component_names: Vec<String>,
 }
@@ -69,9 +75,9 @@ pub(crate) struct FillDefinition {
 /// Everything that a model can ask of a backend. It holds no values, so it is cheap on any size of grid.
 #[derive(Clone)]
 pub struct Program {
-    grid: Grid,
+    /// The finest comes first.
+    levels: Vec<LevelDefinition>,
     precision: Precision,
-    halo: [usize; 3],
     fields: Vec<FieldDefinition>,
     kernels: Vec<KernelDefinition>,
     pub(crate) params: usize,
@@ -89,9 +95,8 @@ impl Program {
     pub fn builder(grid: Grid, precision: Precision) -> ProgramBuilder {
         let (fields, kernels, fills, reductions, rest, fusion) = Default::default();
         let program = Self {
-            grid,
+            levels: vec![LevelDefinition { grid, halo: [0; 3], source: None }],
             precision,
-            halo: [0; 3],
             fields,
             kernels,
             params: Param::BUILT_IN,
@@ -100,12 +105,12 @@ impl Program {
             rest,
             fusion,
         };
-        ProgramBuilder { program, boundaries: Vec::new(), rest: None }
+        ProgramBuilder { program, fills: Vec::new(), rest: None }
     }
 
     /// The grid.
     pub fn grid(&self) -> &Grid {
-        &self.grid
+        self.grid_of(Level::FINEST)
     }
 
     /// The format of every field.
@@ -113,9 +118,9 @@ impl Program {
         self.precision
     }
 
-    /// The ghost layers that every field has room for.
+    /// The ghost layers that every field of the finest level has room for.
     pub fn halo(&self) -> [usize; 3] {
-        self.halo
+        self.levels[0].halo
     }
 
     /// Every field, twins included.
@@ -130,7 +135,7 @@ impl Program {
 
     #[doc(hidden)]
     pub fn layout(&self, alignment: usize) -> Layout {
-        Layout::new(self.grid.part().size(), self.halo, self.precision, alignment)
+        self.level_layout(Level::FINEST, alignment)
     }
 
     #[doc(hidden)]
@@ -150,8 +155,8 @@ impl Program {
 
     /// A program on the same memory, whose one kernel counts the cells in which each mask holds.
     pub(crate) fn counting(&self, masks: &[Expr]) -> Result<Self> {
-        let mut builder = Self::builder(self.grid.clone(), self.precision);
-        (builder.program.halo, builder.program.params) = (self.halo, self.params);
+        let mut builder = Self::builder(self.grid().clone(), self.precision);
+        (builder.program.levels, builder.program.params) = (self.levels.clone(), self.params);
         builder.program.fields = self.fields.clone();
         let ones = masks.iter().map(|mask| mask.select(Expr::u64(1), Expr::u64(0))).collect();
         let kernel = KernelDefinition::new("count", Role::Auxiliary, Vec::new(), ones);
@@ -162,16 +167,27 @@ impl Program {
     /// The cells, counted from the part's first, on which a kernel runs.
     #[doc(hidden)]
     pub fn region(&self, kernel: Kernel) -> Region {
-        let kernel = self.kernel(kernel);
-        let region = Region::of_size(self.grid.part().size()).grown(kernel.margin);
-        if let Role::Ghosts { axis } = kernel.role { region.with_range(axis, 0..1) } else { region }
+        let definition = self.kernel(kernel);
+        let region = Region::of_size(self.grid_swept(kernel).part().size()).grown(definition.margin);
+        match definition.role {
+            Role::Ghosts { axis } => region.with_range(axis, 0..1),
+            Role::Transfer(transfer) => transfer.region,
+            _ => region,
+        }
     }
+}
+
+/// A fill, before it is known how deep kernels read.
+enum Planned {
+    Ghosts(Field, Boundary),
+    /// One that a transfer needs.
+    Messages(FillDefinition),
 }
 
 /// Records a [`Program`].
 pub struct ProgramBuilder {
     program: Program,
-    boundaries: Vec<(Field, Boundary)>,
+    fills: Vec<Planned>,
     /// The field that rests, and its states.
     rest: Option<(Field, Vec<Vec<Expr>>)>,
 }
@@ -179,7 +195,7 @@ pub struct ProgramBuilder {
 impl ProgramBuilder {
     /// The grid.
     pub fn grid(&self) -> &Grid {
-        &self.program.grid
+        self.program.grid()
     }
 
     /// The format of every field.
@@ -194,10 +210,25 @@ impl ProgramBuilder {
 
     /// Adds a field of zeros, with one component for each name. Messages use those names.
     pub fn field(&mut self, name: &str, components: impl IntoIterator<Item = impl Into<String>>) -> Field {
+        self.field_on(Level::FINEST, name, components)
+    }
+
+    /// The same on any level.
+    ///
+    /// # Panics
+    ///
+    /// If the level belongs to another program.
+    pub fn field_on(
+        &mut self,
+        level: Level,
+        name: &str,
+        components: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Field {
+        assert!(level.0 < self.program.levels.len(), "the level belongs to another program");
         let component_names: Vec<String> = components.into_iter().map(Into::into).collect();
         let index = self.program.fields.len();
         let field = Field { index, family: index, components: component_names.len(), precision: self.precision() };
-        self.program.fields.push(FieldDefinition { field, name: name.into(), component_names });
+        self.program.fields.push(FieldDefinition { field, level, name: name.into(), component_names });
         field
     }
 
@@ -208,13 +239,8 @@ impl ProgramBuilder {
     /// If the field belongs to another program.
     pub fn twin(&mut self, field: Field) -> Field {
         assert!(self.program.has_field(field), "the field belongs to another program");
-        let FieldDefinition { name, component_names, .. } = &self.program.fields[field.index];
         let twin = Field { index: self.program.fields.len(), ..field };
-        self.program.fields.push(FieldDefinition {
-            field: twin,
-            name: name.clone(),
-            component_names: component_names.clone(),
-        });
+        self.program.fields.push(FieldDefinition { field: twin, ..self.program.fields[field.index].clone() });
         twin
     }
 
@@ -231,8 +257,15 @@ impl ProgramBuilder {
 
     /// Adds a way to fill a field's ghosts, as deep as any kernel reads it or its twins.
     pub fn fill(&mut self, field: Field, boundary: &Boundary) -> Fill {
-        self.boundaries.push((field, boundary.clone()));
-        Fill(self.boundaries.len() - 1)
+        self.fills.push(Planned::Ghosts(field, boundary.clone()));
+        Fill(self.fills.len() - 1)
+    }
+
+    fn boundaries(&self) -> impl Iterator<Item = (Field, &Boundary)> {
+        self.fills.iter().filter_map(|fill| match fill {
+            Planned::Ghosts(field, boundary) => Some((*field, boundary)),
+            Planned::Messages(_) => None,
+        })
     }
 
     /// Adds reductions that are computed together.
@@ -244,13 +277,19 @@ impl ProgramBuilder {
 
     /// Gives every field room for at least these ghost layers, for values that the host writes there.
     pub fn reserve_halo(&mut self, layers: [usize; 3]) {
-        self.program.halo = from_fn(|axis| self.program.halo[axis].max(layers[axis]));
+        self.widen_halo(Level::FINEST, layers);
+    }
+
+    fn widen_halo(&mut self, level: Level, layers: [usize; 3]) {
+        let halo = &mut self.program.levels[level.0].halo;
+        *halo = from_fn(|axis| halo[axis].max(layers[axis]));
     }
 
     fn add_kernel(&mut self, definition: KernelDefinition) -> Kernel {
         if !matches!(definition.role, Role::Ghosts { .. }) {
             let width = definition.footprint.reach().width();
-            self.reserve_halo(from_fn(|axis| width[axis].saturating_add(definition.margin[axis])));
+            let level = self.program.level_swept(&definition);
+            self.widen_halo(level, from_fn(|axis| width[axis].saturating_add(definition.margin[axis])));
         }
         self.program.kernels.push(definition);
         Kernel(self.program.kernels.len() - 1)
@@ -259,36 +298,36 @@ impl ProgramBuilder {
     /// Infers the halos and makes the kernels that fill them.
     ///
     /// It fails if the halo exceeds [`Program::MAX_HALO`], or is thicker than a rank's part, and if a field or a
-    /// parameter belongs to another program.
+    /// parameter belongs to another program, and if a kernel mixes levels.
     ///
     /// # Panics
     ///
     /// If a [`GhostRule`] reads beyond the halo, or reads its own field other than inward.
     pub fn finish(mut self) -> Result<Program> {
-        self.check_halo()?;
-        self.boundaries.iter().try_for_each(|&(field, _)| self.program.check_field(field))?;
+        self.program.levels.iter().try_for_each(check_halo)?;
+        self.boundaries().try_for_each(|(field, _)| self.program.check_field(field))?;
         if let Some((field, states)) = self.rest.take().filter(|(_, states)| !states.is_empty()) {
             self.program.check_field(field)?;
             self.program.rest = Some(self.add_rest(field, &states, self.ghosts_read(field).0));
         }
-        let demands: Vec<_> = self.boundaries.iter().map(|&(field, _)| self.ghosts_read(field)).collect();
-        for ((field, boundary), (width, corners)) in std::mem::take(&mut self.boundaries).into_iter().zip(demands) {
-            let kernels = self.fill_kernels(field, &boundary, width, corners);
-            let inputs = self.fill_inputs(field, &boundary, width)?;
-            self.program.fills.push(FillDefinition {
-                field,
-                width,
-                corners,
-                periodic: boundary.periodic_axes(),
-                kernels,
-                inputs,
-            });
+        let mut demands = self.boundaries().map(|(field, _)| self.ghosts_read(field)).collect::<Vec<_>>().into_iter();
+        for fill in std::mem::take(&mut self.fills) {
+            let definition = match fill {
+                Planned::Messages(definition) => definition,
+                Planned::Ghosts(field, boundary) => {
+                    let (width, corners) = demands.next().expect("each boundary has its demand");
+                    let kernels = self.fill_kernels(field, &boundary, width, corners);
+                    let inputs = self.fill_inputs(field, &boundary, width)?;
+                    FillDefinition { field, width, corners, periodic: boundary.periodic_axes(), kernels, inputs }
+                }
+            };
+            self.program.fills.push(definition);
         }
         let program = self.program;
-        let padded = Region::of_size(program.grid.part().size()).grown(program.halo);
         for (kernel, definition) in program.kernels() {
             // Generated code has no bounds checks, so this is what keeps it inside its arrays.
             program.check_kernel(definition)?;
+            let padded = program.kernel_layout(kernel, 1).padded();
             let touched = definition.footprint.reach().around(program.region(kernel));
             assert!(padded.contains(&touched), "kernel `{}` reads beyond the halo", definition.name);
         }
@@ -302,16 +341,18 @@ impl ProgramBuilder {
         width: [usize; 3],
         corners: bool,
     ) -> Vec<Kernel> {
-        let kernels = boundary.kernels(&self.program.fields[field.index].name, self.grid(), field, width, corners);
+        let FieldDefinition { name, level, .. } = &self.program.fields[field.index];
+        let kernels = boundary.kernels(name, self.grid_of(*level), field, width, corners);
         kernels.into_iter().map(|kernel| self.add_kernel(kernel)).collect()
     }
 
     /// A rank has kernels only for the sides that it touches, so this asks those of the uncut grid.
     fn fill_inputs(&self, field: Field, boundary: &Boundary, width: [usize; 3]) -> Result<Vec<Field>> {
-        if self.grid().parts() == [1; 3] {
+        let grid = self.grid_of(self.program.level_of(field));
+        if grid.parts() == [1; 3] {
             return Ok(Vec::new());
         }
-        let kernels = boundary.kernels("", &self.grid().split([1; 3], 0)?, field, width, false);
+        let kernels = boundary.kernels("", &grid.split([1; 3], 0)?, field, width, false);
         Ok(kernels.iter().flat_map(KernelDefinition::fields).collect())
     }
 
@@ -326,26 +367,22 @@ impl ProgramBuilder {
         }
         (width, corners)
     }
+}
 
-    fn check_halo(&self) -> Result<()> {
-        let Program { grid, halo, .. } = &self.program;
-        for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
-            let (parts, thinnest) = (grid.parts()[axis], grid.cells()[axis] / grid.parts()[axis]);
-            if halo[axis] > Program::MAX_HALO {
-                let reason = format!(
-                    "the stencils reach {} cells along {name}, and the limit is {}",
-                    halo[axis],
-                    Program::MAX_HALO
-                );
-                return Err(Error::Invalid(reason));
-            }
-            if parts > 1 && thinnest < halo[axis] {
-                return Err(Error::Invalid(format!(
-                    "{parts} ranks along {name} leave a part of {thinnest} cells, which is thinner than its halo of {}",
-                    halo[axis]
-                )));
-            }
+fn check_halo(LevelDefinition { grid, halo, .. }: &LevelDefinition) -> Result<()> {
+    for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
+        let (parts, thinnest) = (grid.parts()[axis], grid.thinnest_part(axis));
+        if halo[axis] > Program::MAX_HALO {
+            let reason =
+                format!("the stencils reach {} cells along {name}, and the limit is {}", halo[axis], Program::MAX_HALO);
+            return Err(Error::Invalid(reason));
         }
-        Ok(())
+        if parts > 1 && thinnest < halo[axis] {
+            return Err(Error::Invalid(format!(
+                "{parts} ranks along {name} leave a part of {thinnest} cells, which is thinner than its halo of {}",
+                halo[axis]
+            )));
+        }
     }
+    Ok(())
 }

@@ -151,9 +151,9 @@ impl ProgramBuilder {
             2 => ([8, 8, 1], 8.max(4 * reach)),
             _ => ([8, 4, 4], 4.max(2 * reach)),
         };
-        let boundaries: Vec<_> = self.boundaries.iter().filter(|(filled, _)| is_resting(filled)).collect();
+        let boundaries: Vec<_> = self.boundaries().filter(|(filled, _)| is_resting(filled)).collect();
         let vicinities = from_fn(|axis| {
-            let is_periodic = |(_, boundary): &&(Field, Boundary)| boundary.periodic_axes()[axis];
+            let is_periodic = |(_, boundary): &(Field, &Boundary)| boundary.periodic_axes()[axis];
             let wraps = grid.parts()[axis] == 1 && !boundaries.is_empty() && boundaries.iter().all(is_periodic);
             let calm = Side::BOTH.map(|side| {
                 let each = boundaries

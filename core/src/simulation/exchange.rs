@@ -65,7 +65,7 @@ fn shell(mut outer: Region, inner: Region) -> Vec<Region> {
 
 /// The lines of a ghost kernel that run through ghosts which other ranks send.
 fn beyond_cuts(program: &Program, fill: &FillDefinition, kernel: Kernel) -> Vec<Region> {
-    let (lines, grid) = (program.region(kernel), program.grid());
+    let (lines, grid) = (program.region(kernel), program.grid_swept(kernel));
     let mut own = lines;
     for axis in (0..3).filter(|&axis| lines.lower[axis] < 0) {
         if grid.neighbour(along(axis, -1), fill.periodic).is_some() {
@@ -102,7 +102,8 @@ impl Simulation {
         for (&kernel, storages) in definition.kernels.iter().zip(&storages) {
             self.queue.push(kernel, program.region(kernel), storages.clone());
         }
-        if !is_sent && (0..3).any(|axis| self.grid().parts()[axis] > 1 && definition.width[axis] > 0) {
+        let parts = program.grid_of(program.level_of(definition.field)).parts();
+        if !is_sent && (0..3).any(|axis| parts[axis] > 1 && definition.width[axis] > 0) {
             self.pending.push(PendingFill { fill, place, inputs, storages, params: self.queue.params().to_vec() });
             if let Some(unchanged) = &mut self.unchanged {
                 unchanged.retain(|&(_, known)| known != place);
@@ -134,11 +135,12 @@ impl Simulation {
             (self.program.region(kernel), self.depth_in_messages(kernel), self.post.is_on_cpu());
         let spoils_fills =
             self.written_by(kernel).any(|place| self.pending.iter().any(|fill| fill.inputs.contains(&place)));
-        let has_short_rows = self.grid().cells()[0] / self.grid().parts()[0] < LEAST_SLICED_ROW;
+        let grid = self.program.grid_swept(kernel);
+        let has_short_rows = grid.cells()[0] / grid.parts()[0] < LEAST_SLICED_ROW;
         let inner = if spoils_fills || (is_on_cpu && depth[0] > 0 && has_short_rows) {
             Region::of_size([0; 3])
         } else {
-            self.clear_of_messages(whole, depth)
+            self.clear_of_messages(grid.part().size(), whole, depth)
         };
         let interior = |queue: &mut Queue| queue.push(kernel, inner, storages.to_vec());
         // At each exchange the quicker ranks wait for the slower, which on CPUs costs more than the messages do.
@@ -169,8 +171,7 @@ impl Simulation {
     }
 
     /// The cells of a kernel that read none of those layers.
-    fn clear_of_messages(&self, whole: Region, depth: [usize; 3]) -> Region {
-        let cells = self.grid().part().size();
+    fn clear_of_messages(&self, cells: [usize; 3], whole: Region, depth: [usize; 3]) -> Region {
         (0..3).filter(|&axis| depth[axis] > 0).fold(whole, |region, axis| {
             // Tiled stages overlap at the edges of each box, which makes thin borders dear.
             let border = depth[axis].max((cells[axis] / 4).min(16));
@@ -182,22 +183,24 @@ impl Simulation {
 
     /// The direction's number and the rank of each neighbour that a fill has messages for.
     fn neighbours(&self, fill: &FillDefinition) -> Vec<(usize, usize)> {
+        let grid = self.program.grid_of(self.program.level_of(fill.field));
         let wanted = |number: &usize| {
             let axes: Vec<_> = (0..3).filter(|&axis| direction(*number)[axis] != 0).collect();
             axes.iter().all(|&axis| fill.width[axis] > 0) && (axes.len() == 1 || (axes.len() > 1 && fill.corners))
         };
         (0..27)
             .filter(wanted)
-            .filter_map(|number| Some((number, self.grid().neighbour(direction(number), fill.periodic)?)))
+            .filter_map(|number| Some((number, grid.neighbour(direction(number), fill.periodic)?)))
             .collect()
     }
 
     /// Swaps the messages of all pending fills, behind the work that `meanwhile` queues.
     fn exchange(&mut self, meanwhile: impl FnOnce(&mut Queue)) -> Result<()> {
-        let (program, cells) = (self.program.clone(), self.grid().part().size());
+        let program = self.program.clone();
         let (mut pending, mut trades) = (std::mem::take(&mut self.pending), Vec::new());
         for (position, fill) in pending.iter().enumerate() {
             let definition = &program.fills[fill.fill.0];
+            let cells = program.grid_of(program.level_of(definition.field)).part().size();
             let components = 0..definition.field.components();
             for (number, rank) in self.neighbours(definition) {
                 let [sent, received] = from_fn(|ghosts| slab(cells, definition.width, direction(number), ghosts == 1));

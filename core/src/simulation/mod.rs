@@ -3,6 +3,7 @@
 mod exchange;
 mod fault;
 mod fusion;
+mod levels;
 mod post;
 mod probe;
 mod queue;
@@ -69,8 +70,9 @@ impl Simulation {
         let may_fuse = program.may_fuse(schedule, backend.gains_by_fusion(layout.interior().len()));
         let needed = (!may_fuse).then(|| program.unfused()).flatten().map_or_else(|| program.clone(), Arc::new);
         let executor = backend.compile(&needed, schedule)?;
-        let storages: Vec<Box<dyn Storage>> =
-            program.fields().map(|field| backend.allocate(layout, field.components())).collect::<Result<_>>()?;
+        let allocate =
+            |field| backend.allocate(program.field_layout(field, backend.row_alignment()), field.components());
+        let storages: Vec<Box<dyn Storage>> = program.fields().map(allocate).collect::<Result<_>>()?;
         let places = (0..storages.len()).collect();
         let queue = Queue::new(program.clone(), executor, storages);
         let (pending, unchanged) = Default::default();
@@ -139,7 +141,7 @@ impl Simulation {
     /// If the kernel is not [auxiliary](crate::KernelBuilder::auxiliary), or has checks.
     pub fn launch_on(&mut self, kernel: Kernel, region: Region) -> Result<()> {
         self.program.check_action(Action::Launch(kernel))?;
-        let (definition, part) = (self.program.kernel(kernel), self.grid().part());
+        let (definition, part) = (self.program.kernel(kernel), self.program.grid_swept(kernel).part());
         let is_plain = definition.role == Role::Auxiliary && definition.checks.is_empty();
         assert!(is_plain, "kernel `{}` cannot run on a part of the grid", definition.name);
         self.complete_fills()?;
@@ -156,8 +158,7 @@ impl Simulation {
 
     /// Computes a reduction over the grid's cells within a region. With no such cell a sum is 0 and an extreme NaN.
     pub fn reduce_over(&mut self, reduction: Reduction, region: Region) -> Result<Vec<f64>> {
-        let (program, part) = (self.program.clone(), self.grid().part());
-        let (region, mut results) = (region.intersection(&part).relative_to(part.lower), Vec::new());
+        let (program, mut results) = (self.program.clone(), Vec::new());
         for group in &program.reductions[reduction.0] {
             results.extend(self.reduce_group(group, region)?);
         }
@@ -180,6 +181,9 @@ impl Simulation {
     }
 
     fn launch(&mut self, kernel: Kernel) -> Result<()> {
+        if let Role::Transfer(transfer) = self.program.kernel(kernel).role {
+            return self.transfer(kernel, transfer);
+        }
         self.run_probe(kernel)?;
         self.note_changes(kernel);
         self.prepare_quiet_cells(kernel);
@@ -203,8 +207,13 @@ impl Simulation {
 
     fn fold(&mut self, kernel: Kernel, fold: Fold, region: Region) -> Result<Vec<u64>> {
         self.complete_fills_for(kernel)?;
+        let grid = self.program.grid_swept(kernel);
+        let (part, is_cut) = (grid.part(), grid.parts() != [1; 3]);
+        let region = region.intersection(&part).relative_to(part.lower);
         let mut words = self.queue.reduce(kernel, region, self.storages_of(kernel))?;
-        self.combine(fold, &mut words)?;
+        if is_cut {
+            self.combine(fold, &mut words)?;
+        }
         Ok(words)
     }
 

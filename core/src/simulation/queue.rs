@@ -22,8 +22,8 @@ pub(super) struct Queue {
     storages: Vec<Box<dyn Storage>>,
     batch: Batch,
     params: Vec<f64>,
-    /// Where the batch holds the present parameters, if it does.
-    row: Option<usize>,
+    /// Where the batch holds the present parameters, if it does, and the first cell of the part that they go with.
+    row: Option<(usize, [i64; 3])>,
     /// The launches that a fault's key can name.
     watched: Vec<Watched>,
 }
@@ -76,14 +76,14 @@ impl Queue {
         if region.is_empty() {
             return;
         }
-        let row = self.row.unwrap_or_else(|| self.push_row());
-        self.row = Some(row);
+        let origin = self.program.grid_swept(kernel).part().lower;
+        let row = self.row.filter(|&(_, known)| known == origin).map_or_else(|| self.push_row(origin), |(row, _)| row);
+        self.row = Some((row, origin));
         self.batch.launches.push(Launch { kernel, region, storages, row });
     }
 
-    fn push_row(&mut self) -> usize {
-        let (grid, start) = (self.program.grid(), self.batch.words.len());
-        let (origin, cells) = (grid.part().lower, grid.cells());
+    fn push_row(&mut self, origin: [i64; 3]) -> usize {
+        let (cells, start) = (self.program.grid().cells(), self.batch.words.len());
         let first_cell = (0..3).rev().fold(0, |number, axis| number * cells[axis] as u64 + origin[axis] as u64);
         let launch = self.watched.len().saturating_sub(1) as u64;
         self.batch.words.push((launch << fault_key::CELL_BITS | first_cell) << fault_key::CHECK_BITS);

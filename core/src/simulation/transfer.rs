@@ -41,7 +41,7 @@ impl Simulation {
 
     /// One component in this rank's cells, indexed `[z, y, x]`.
     pub fn array(&mut self, field: Field, component: usize) -> Result<Array3<f64>> {
-        let part = self.grid().part();
+        let part = self.program.grid_of(self.program.level_of(field)).part();
         let ([nx, ny, nz], mut values) = (part.size(), vec![0.0; part.len()]);
         self.read(field, component, part, &mut values)?;
         Ok(Array3::from_shape_vec([nz, ny, nx], values).expect("the part has this many cells"))
@@ -79,16 +79,18 @@ impl Simulation {
         count: usize,
     ) -> Result<(&mut dyn Storage, Range<usize>, Region)> {
         self.program.check_field(field)?;
-        let local = region.relative_to(self.grid().part().lower);
-        if component >= field.components() || !self.layout.padded().contains(&local) || count != region.len() {
+        let (part, layout) =
+            (self.program.grid_of(self.program.level_of(field)).part(), self.program.field_layout(field, 1));
+        let local = region.relative_to(part.lower);
+        if component >= field.components() || !layout.padded().contains(&local) || count != region.len() {
             return Err(Error::Invalid(format!(
                 "cannot move {count} values of component {component} in {region:?}: the field has {} components in {:?}",
                 field.components(),
-                self.grid().part()
+                part
             )));
         }
         // Ranks read their interiors each in their own time, so only ghosts may make this wait for the others.
-        if !self.layout.interior().contains(&local) {
+        if !layout.interior().contains(&local) {
             self.complete_fills()?;
         }
         Ok((self.queue.storage(self.places[field.index])?, component..component + 1, local))

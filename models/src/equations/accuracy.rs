@@ -50,7 +50,7 @@ impl Tolerances {
         method: &At<MethodKey>,
         precision: Precision,
     ) -> sim_config::Result<Self> {
-        let (relative, names) = (keys.relative.0, &problem.names);
+        let (relative, names) = (keys.relative.0, &problem.names[..problem.rates.len()]);
         // Below this, rounding swamps the estimate.
         let least = if precision == Precision::F32 { 1e-6 } else { 1e-14 };
         if !matches!(method.value, MethodKey::Rk3 | MethodKey::Stabilized) {

@@ -3,7 +3,7 @@
 use std::num::NonZero;
 
 use sim_config::language::{Scope, is_identifier};
-use sim_config::{At, Entries, Formula, Mistakes, Name, Result, choice, listed, section, tagged};
+use sim_config::{At, Config, Entries, Formula, Mistakes, Name, Positive, Result, choice, listed, section, tagged};
 
 use crate::Boundaries;
 use crate::boundary::SideKey;
@@ -20,7 +20,11 @@ const DATASET_NAMES: [&str; 7] = ["time", "step", "window_offset", "diagnostics"
 section! {
     pub struct Keys {
         /// The time derivative of each field.
-        pub equations: At<Entries<Formula>>,
+        pub equations: Option<At<Entries<Formula>>>,
+        /// For each field that is solved for, an expression that is zero at the solution.
+        pub steady: Option<At<Entries<Formula>>>,
+        /// How the steady equations are solved.
+        pub solver: At<SolverKeys> = {},
         /// The conditions on the sides of the domain.
         pub boundary: (OwnSides, Overrides) = {},
         /// The cells.
@@ -28,7 +32,27 @@ section! {
         /// The part of the grid in which the equations hold; all of it by default.
         pub domain: Option<DomainKeys>,
         /// How the run advances.
-        pub time: Stepping = {},
+        pub time: Option<Stepping>,
+    }
+}
+
+section! {
+    pub struct SolverKeys {
+        /// The error that may remain in each solve, relative to the greatest size of the solution.
+        pub tolerance: At<Positive> = 1e-8,
+        /// The most multigrid cycles in one solve.
+        pub max_cycles: NonZero<u64> = 1000,
+        /// When the steady fields follow the others.
+        pub every: Every = "stage",
+    }
+}
+
+choice! {
+    pub enum Every {
+        /// After each stage, which keeps the order of the time integrator.
+        Stage = "stage",
+        /// After each step: first order, but far fewer solves.
+        Step = "step",
     }
 }
 
@@ -119,25 +143,51 @@ impl MethodKey {
 }
 
 impl Keys {
-    pub fn field_names(&self) -> Result<Vec<String>> {
-        let entries = &self.equations.0;
-        if entries.is_empty() {
-            return Err(self
-                .equations
-                .error("[equations] is empty")
-                .help("give each field's rate, as in u = \"laplace(u)\""));
+    /// The fields that have rates, each with its rate.
+    pub fn rates(&self) -> &[(At<String>, Formula)] {
+        self.equations.as_ref().map_or(&[], |table| &table.0)
+    }
+
+    /// The steady fields, each with its equation.
+    pub fn balances(&self) -> &[(At<String>, Formula)] {
+        self.steady.as_ref().map_or(&[], |table| &table.0)
+    }
+
+    /// Those with rates come first.
+    fn fields(&self) -> impl Iterator<Item = &At<String>> + Clone {
+        self.rates().iter().chain(self.balances()).map(|(name, _)| name)
+    }
+
+    pub fn field_names(&self, config: &Config) -> Result<Vec<String>> {
+        let example = "give each field's rate, as in u = \"laplace(u)\"";
+        match (&self.equations, &self.steady) {
+            (None, None) => {
+                return Err(config.lacks("equations").help(format!("{example}, or its equation in [steady]")));
+            }
+            (Some(table), None) if table.0.is_empty() => return Err(table.error("[equations] is empty").help(example)),
+            (_, Some(table)) if table.0.is_empty() => {
+                return Err(table
+                    .error("[steady] is empty")
+                    .help("give what is to be zero, as in u = \"laplace(u) + 1\""));
+            }
+            _ => {}
         }
-        if let Some((name, _)) = entries.get(MAX_FIELDS) {
-            return Err(name.error(format!("[equations] has more than the limit of {MAX_FIELDS} fields")));
+        if let Some(name) = self.fields().nth(MAX_FIELDS) {
+            return Err(name
+                .error(format!("[equations] has more than the limit of {MAX_FIELDS} fields, with those of [steady]")));
         }
-        Ok(entries.iter().map(|(name, _)| name.value.clone()).collect())
+        let has_rate = |name: &&At<String>| self.rates().iter().any(|(other, _)| other.value == name.value);
+        Mistakes::refuse(self.balances().iter().map(|(name, _)| name).filter(has_rate).map(|name| {
+            name.error(format!("`{}` has both a rate and a steady equation", name.value)).help("remove one of them")
+        }))?;
+        Ok(self.fields().map(|name| name.value.clone()).collect())
     }
 
     /// Checks the names of the fields, and those in `[boundary.fields]`.
     pub fn check_names(&self, scope: &Scope) -> Result<()> {
-        let fields = self.equations.0.iter().map(|(name, _)| name);
+        let fields = self.fields();
         let overridden = self.boundary.1.fields.0.iter().map(|(name, _)| {
-            if self.equations.get(name).is_some() || scope.defines(name) {
+            if self.fields().any(|field| field.value == name.value) || scope.defines(name) {
                 return Ok(());
             }
             let known = fields.clone().chain(scope.defined_names()).map(|name| &name.value);
@@ -162,18 +212,22 @@ fn check_field_name(name: &At<String>, scope: &Scope) -> Result<()> {
     Err(name.error(format!("a field cannot be called `{text}`, which is {clash}")).help("choose another name"))
 }
 
-/// The formula of each field's initial state.
-pub(super) fn initial_formulas<'a>(initial: &'a At<Entries<Formula>>, fields: &[String]) -> Result<Vec<&'a Formula>> {
+/// The formula of each field's initial state. All but the first `needed` may lack one.
+pub(super) fn initial_formulas<'a>(
+    initial: &'a At<Entries<Formula>>,
+    fields: &[String],
+    needed: usize,
+) -> Result<Vec<Option<&'a Formula>>> {
     let strays = initial.0.iter().filter(|(name, _)| !fields.contains(name));
     Mistakes::refuse(strays.map(|(name, _)| {
         let candidates = fields.iter().map(String::as_str).chain(FILE_KEYS);
-        name.error(format!("`{}` is not a field of [equations]", name.value)).suggest(name, candidates)
+        name.error(format!("`{}` is not a field of [equations] or [steady]", name.value)).suggest(name, candidates)
     }))?;
-    let missing: Vec<&String> = fields.iter().filter(|field| initial.get(field).is_none()).collect();
+    let missing: Vec<&String> = fields[..needed].iter().filter(|field| initial.get(field).is_none()).collect();
     if let Some(first) = missing.first() {
         return Err(initial
             .error(format!("[initial] lacks {}", listed(&missing, "and")))
             .help(format!("give every field a start, as in {first} = 0, or read them all with file = \"start.h5\"")));
     }
-    Ok(fields.iter().filter_map(|field| initial.get(field)).collect())
+    Ok(fields.iter().map(|field| initial.get(field)).collect())
 }

@@ -1,62 +1,62 @@
-//! `model = "equations"`: time derivatives typed into the config, solved by the method of lines.
+//! `model = "equations"`: time derivatives and steady equations typed into the config, solved by the method of lines.
 
 mod accuracy;
 mod conditions;
 mod domain;
 mod eigenvalues;
+mod evolution;
 mod keys;
 mod oscillation;
 mod problem;
 mod sample;
 mod stability;
 mod state;
+mod steady;
 mod stiffness;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sim_config::language::as_mask;
-use sim_config::{At, Config, Entries, Formula};
-use sim_core::{Action, Expr, Kernel, Program, Result, Simulation, Vector};
+use sim_config::{All, At, Config, Entries, Formula};
+use sim_core::{Action, Expr, Kernel, Param, Program, Result, Simulation, Vector};
 
 use crate::lowering::Inputs;
-use crate::stepping::{Integrator, State, Stepper};
-use crate::{Dataset, Diagnostics, Expressions, Model, Physics, Setup};
-use accuracy::{Accuracy, Tolerances};
+use crate::stepping::{State, Stepper};
+use crate::{Dataset, DefinedFields, Diagnostics, Expressions, Model, Physics, Setup};
+use accuracy::Accuracy;
 use domain::Domain;
+use evolution::Evolution;
 use keys::Keys;
 use problem::Problem;
 use sample::Sample;
-use stability::{Forecast, Stability};
-use stiffness::Stiffness;
-
-/// If stability allows fewer steps than the first number and nothing checks their error, a run takes the second.
-const BLIND_STEPS: [f64; 2] = [10.0, 100.0];
+use steady::Steady;
 
 pub(crate) struct Equations {
     program: Arc<Program>,
-    state: State,
+    datasets: Vec<Dataset>,
     fills: Vec<Action>,
     domain: Option<Domain>,
     /// Sets the first state, unless a file gives it.
     initial: Option<Kernel>,
     check: Kernel,
-    integrator: Integrator,
-    stage: Kernel,
-    is_step_fixed: bool,
-    stability: Stability,
-    accuracy: Option<Accuracy>,
-    /// The end of a run whose steps are bounded by nothing but stability.
-    blind_end: Option<f64>,
-    forecast: Forecast,
+    /// `None` without rates, or without `[time]`.
+    evolution: Option<Evolution>,
+    has_time: bool,
+    steady: Steady,
     ambiguities: Vec<String>,
     diagnostics: Diagnostics,
+    defined: DefinedFields,
 }
 
 impl Physics for Equations {
     const NAME: &'static str = "equations";
     type Keys = Keys;
     type Initial = Entries<Formula>;
+
+    fn needs_time(keys: &Keys) -> bool {
+        keys.steady.is_none()
+    }
 
     fn build(
         config: &Config,
@@ -66,61 +66,60 @@ impl Physics for Equations {
     ) -> sim_config::Result<Self> {
         let mut program = setup.program();
         let problem = Problem::new(config, setup, &keys, initial, &mut program)?;
-        let tolerances =
-            setup.tolerance.as_ref().map(|given| Tolerances::new(given, &problem, &keys.time.method, setup.precision));
-        let (tolerances, is_random) = (tolerances.transpose()?, problem.is_random());
-        let Problem { names, scope, rates, is_material, conditions, inside, initial, stages } = problem;
-        let (state, fills) = state::allocate(&mut program, &names, &conditions);
+        steady::check(config, setup, &keys, &problem)?;
+        let Problem { names, rates, conditions, initial, .. } = &problem;
+        let (mut fields, mut fills) = state::allocate(&mut program, &names[..rates.len()], conditions);
+        let evolving = State::gathered(&program, &fields, &names[..rates.len()]);
+        let groups = steady::allocate(&mut program, &problem)?;
+        fields.extend(groups.iter().map(|group| group.field));
+        fills.extend(groups.iter().map(|group| group.fill));
+        let state = State::gathered(&program, &fields, names);
         let inputs = Inputs {
             conditions: Some(conditions.clone()),
             symmetry: keys.grid.symmetry.value,
             noise_precision: setup.precision,
             ..Inputs::new(setup, state.values().to_vec())
         };
-        let expressions = Expressions { scope, inputs };
+        let expressions = Expressions { scope: problem.scope.clone(), inputs };
         let mut lowering = expressions.lowering();
-        let values: Vec<Expr> =
-            rates.iter().map(|&rate| conditions.is_inside().select(lowering.in_cell(rate), 0.0)).collect();
-        let ambiguities = rates.iter().flat_map(|&rate| lowering.ambiguities(rate, &names)).collect();
-        let domain = inside.map(|inside| {
-            Domain::new(&mut program, &conditions, as_mask(lowering.in_cell(inside)), &state, &is_material)
+        let balances = rates.iter().copied().chain(steady::lone_equations(&groups).map(|equation| equation.term));
+        let ambiguities = balances.flat_map(|balance| lowering.ambiguities(balance, names)).collect();
+        let domain = problem.inside.map(|inside| {
+            Domain::new(&mut program, conditions, as_mask(lowering.in_cell(inside)), &state, &problem.is_material)
         });
-
-        let (method, is_step_fixed) = (keys.time.method.method(), setup.dt.is_some());
-        let integrator = Integrator::new(&mut program, method, &state, &fills);
-        let kernel = program.kernel(keys.time.method.name());
-        let stage = integrator.record(kernel, &values, |kernel, values| state.require_finite(kernel, values, ""));
-        let stability =
-            Stability::new(&mut program, Stiffness::new(&expressions, &rates), (method, stages), is_step_fixed);
-        let stability = stability.ok_or_else(|| {
-            let error = keys.equations.error("these equations are too large for their stiffness to be estimated");
-            error.help("give time.dt, and time.stages for the stabilized method")
-        })?;
-        let accuracy = (!is_step_fixed && !is_random)
-            .then(|| Accuracy::new(&mut program, (method, &integrator), (&state, &fills), &values, tolerances));
 
         let sample = sample(setup, &state, domain.as_ref(), initial.as_deref());
-        let forecast = stability.forecast(setup, &expressions, &rates, &sample);
-        let initial = initial.map(|values| {
-            let values = domain.as_ref().map_or(Vector::of(&values), |domain| domain.confined(&state, &values));
+        let evolution = keys.time.as_ref().filter(|_| !rates.is_empty()).map(|time| {
+            Evolution::new(
+                (setup, &keys, time),
+                &mut program,
+                &problem,
+                expressions.clone(),
+                (&evolving, &fills),
+                &sample,
+            )
+        });
+        let may_undo = evolution.is_some() && setup.dt.is_none();
+        let steady = Steady::new(&mut program, &keys, &problem, &expressions, &groups, may_undo);
+        let (evolution, steady) = (evolution.transpose(), steady).all()?;
+
+        let initial = initial.as_ref().map(|values| {
+            let values = domain.as_ref().map_or(Vector::of(values), |domain| domain.confined(&state, values));
             state.require_finite(state.store(program.kernel("initial").auxiliary(), &values), &values, "initial.").add()
         });
-        let accuracy = accuracy.flatten();
+        let datasets = datasets(&state, domain.as_ref());
         Ok(Self {
             check: state.require_finite(program.kernel("check").auxiliary(), &state.values(), "").add(),
-            blind_end: setup.end.filter(|&end| end > 0.0 && accuracy.is_none() && setup.max_dt.is_none()),
+            defined: DefinedFields::new(setup, &mut program, &expressions, None, &datasets)?,
             diagnostics: Diagnostics::new(setup, &mut program, expressions, None, &[])?,
             program: setup.finish(config, program)?,
-            accuracy,
-            state,
+            has_time: keys.time.is_some(),
+            datasets,
             fills,
             domain,
             initial,
-            integrator,
-            stage,
-            is_step_fixed,
-            stability,
-            forecast,
+            evolution,
+            steady,
             ambiguities,
         })
     }
@@ -134,21 +133,35 @@ fn sample(setup: &Setup, state: &State, domain: Option<&Domain>, initial: Option
     Sample { grid: setup.grid.clone(), dt: setup.dt.unwrap_or(1.0), initial }
 }
 
+fn datasets(state: &State, domain: Option<&Domain>) -> Vec<Dataset> {
+    let dataset = |(name, field, component): (&str, _, _)| Dataset {
+        name: name.to_owned(),
+        units: "1".into(),
+        field,
+        component,
+        is_state: true,
+    };
+    let inside = domain.iter().flat_map(|domain| Dataset::all_of(domain.field, ["inside"], false));
+    state.unknowns().map(dataset).chain(inside).collect()
+}
+
+impl Equations {
+    fn accuracy(&self) -> Option<&Accuracy> {
+        self.evolution.as_ref()?.accuracy.as_ref()
+    }
+
+    fn accuracy_mut(&mut self) -> Option<&mut Accuracy> {
+        self.evolution.as_mut()?.accuracy.as_mut()
+    }
+}
+
 impl Model for Equations {
     fn program(&self) -> Arc<Program> {
         self.program.clone()
     }
 
     fn datasets(&self) -> Vec<Dataset> {
-        let dataset = |(name, field, component): (&str, _, _)| Dataset {
-            name: name.to_owned(),
-            units: "1".into(),
-            field,
-            component,
-            is_state: true,
-        };
-        let inside = self.domain.iter().flat_map(|domain| Dataset::all_of(domain.field, ["inside"], false));
-        self.state.unknowns().map(dataset).chain(inside).collect()
+        [self.datasets.clone(), self.defined.datasets()].concat()
     }
 
     fn diagnostic_names(&self) -> Vec<String> {
@@ -156,7 +169,8 @@ impl Model for Equations {
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.forecast.warning.iter().chain(&self.ambiguities).cloned().collect()
+        let forecast = self.evolution.iter().flat_map(|evolution| &evolution.forecast.warning);
+        forecast.chain(&self.ambiguities).cloned().collect()
     }
 
     fn initialize(&mut self, simulation: &mut Simulation) -> Result<()> {
@@ -164,44 +178,76 @@ impl Model for Equations {
     }
 
     fn begin(&mut self, simulation: &mut Simulation) -> Result<()> {
+        self.steady.forget();
         self.domain.iter().try_for_each(|domain| domain.begin(simulation))?;
         simulation.run(&[Action::Launch(self.check)])?;
         simulation.run(&self.fills)
     }
 
+    fn settle(&mut self, simulation: &mut Simulation) -> Result<()> {
+        self.steady.solve(simulation)
+    }
+
+    fn solver_cycles(&self) -> Option<u64> {
+        self.steady.cycles()
+    }
+
     fn stable_step(&self) -> Option<f64> {
-        self.forecast.stable_step
+        self.evolution.as_ref()?.forecast.stable_step
     }
 
     fn stability_remark(&self) -> Option<String> {
-        self.forecast.remark.clone()
+        self.evolution.as_ref().map_or(Some("any step is stable".into()), |evolution| evolution.forecast.remark.clone())
     }
 
     fn has_cfl_limit(&self) -> bool {
-        true
+        self.evolution.is_some()
     }
 
     fn cfl_step(&mut self, simulation: &mut Simulation, cfl: f64) -> Result<Option<f64>> {
-        self.stability.measure(simulation, &self.fills)?;
-        let (step, [few, enough]) = (self.stability.cfl_step(cfl), BLIND_STEPS);
-        Ok(Some(self.blind_end.filter(|end| step > end / few).map_or(step, |end| end / enough)))
+        self.evolution.as_mut().map(|evolution| evolution.cfl_step(simulation, cfl)).transpose()
     }
 
+    /// Without `[time]`, which a run takes no steps of, it solves afresh. That is what `sim bench` times.
     fn step(&mut self, simulation: &mut Simulation, dt: f64, _may_shorten: bool) -> Result<f64> {
-        if self.is_step_fixed {
-            self.stability.measure(simulation, &self.fills)?;
+        let start = simulation.get(Param::TIME);
+        self.steady.keep(simulation)?;
+        if let Some(evolution) = &mut self.evolution {
+            evolution.step(simulation, dt, &mut self.steady)?;
         }
-        let stages = self.stability.stages(simulation, dt)?;
-        self.integrator.step(simulation, self.stage, dt, stages).map(|()| dt)
+        if !self.has_time {
+            self.initialize(simulation)?;
+            self.steady.forget();
+        }
+        if !self.steady.is_empty() {
+            simulation.set(Param::TIME, if self.has_time { start + dt } else { 0.0 });
+            simulation.run(&self.fills)?;
+            self.steady.solve(simulation)?;
+        }
+        Ok(dt)
     }
 
     fn stepper(&mut self) -> Option<&mut dyn Stepper> {
-        Some(self)
+        self.evolution.is_some().then_some(self)
     }
 
     fn remedy(&self, _fault: &sim_core::Fault) -> String {
-        let shorter = if self.is_step_fixed { "take shorter steps: lower time.dt, or give time.cfl; " } else { "" };
-        format!("{shorter}check that no rate takes the root or logarithm of a negative number, or divides by zero")
+        let (shorter, what) = match &self.evolution {
+            Some(evolution) if evolution.is_step_fixed => {
+                ("take shorter steps: lower time.dt, or give time.cfl; ", "rate")
+            }
+            Some(_) => ("", "rate"),
+            None => ("", "equation"),
+        };
+        let guess =
+            if self.steady.is_empty() { "" } else { "; a steady field starts from 0 unless [initial] has a guess" };
+        format!(
+            "{shorter}check that no {what} takes the root or logarithm of a negative number, or divides by zero{guess}"
+        )
+    }
+
+    fn derive(&mut self, simulation: &mut Simulation) -> Result<()> {
+        self.defined.derive(simulation, &self.fills)
     }
 
     fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>> {
@@ -210,42 +256,42 @@ impl Model for Equations {
     }
 
     fn saved_numbers(&self) -> BTreeMap<String, f64> {
-        self.accuracy.as_ref().map(Accuracy::saved).unwrap_or_default()
+        self.accuracy().map(Accuracy::saved).unwrap_or_default()
     }
 
     fn restore_numbers(&mut self, numbers: &BTreeMap<String, f64>) {
-        self.accuracy.iter_mut().for_each(|accuracy| accuracy.restore(numbers));
+        self.accuracy_mut().into_iter().for_each(|accuracy| accuracy.restore(numbers));
     }
 }
 
 impl Stepper for Equations {
     fn undo(&mut self, simulation: &mut Simulation) -> Result<()> {
-        self.integrator.undo(simulation)
+        self.steady.undo(simulation)?;
+        self.evolution.iter().try_for_each(|evolution| evolution.integrator.undo(simulation))
     }
 
     fn rate_evaluations(&self) -> u64 {
-        self.integrator.evaluations() + self.accuracy.as_ref().map_or(0, |accuracy| accuracy.evaluations)
+        let stages = self.evolution.as_ref().map_or(0, |evolution| evolution.integrator.evaluations());
+        stages + self.accuracy().map_or(0, |accuracy| accuracy.evaluations)
     }
 
     fn error(&mut self, simulation: &mut Simulation) -> Result<Option<f64>> {
-        self.accuracy.as_mut().map(|accuracy| accuracy.error(simulation)).transpose()
+        self.evolution.as_mut().map_or(Ok(None), |evolution| evolution.error(simulation))
     }
 
     fn meets_tolerance(&self) -> bool {
-        self.accuracy.as_ref().is_some_and(Accuracy::meets_tolerance)
+        self.accuracy().is_some_and(Accuracy::meets_tolerance)
     }
 
     fn first_step(&mut self, simulation: &mut Simulation) -> Result<f64> {
-        let speed = self.accuracy.as_mut().map_or(Ok(0.0), |accuracy| accuracy.speed(simulation))?;
-        // A rate that is not finite is left for the step to report, with its field and cell.
-        Ok(if speed.is_finite() { 1.0 / speed.max(self.stability.radius()) } else { 1.0 })
+        self.evolution.as_mut().map_or(Ok(f64::INFINITY), |evolution| evolution.first_step(simulation))
     }
 
     fn accept(&mut self) {
-        self.accuracy.iter_mut().for_each(Accuracy::accept);
+        self.accuracy_mut().into_iter().for_each(Accuracy::accept);
     }
 
     fn doubts(&self) -> Vec<String> {
-        self.accuracy.as_ref().map(Accuracy::doubts).unwrap_or_default()
+        self.accuracy().map(Accuracy::doubts).unwrap_or_default()
     }
 }

@@ -6,15 +6,17 @@ use sim_core::{Expr, Grid, ProgramBuilder};
 
 use super::conditions::{Reader, Role};
 use super::keys::{self, Keys, MethodKey, Stepping};
+use super::steady::Equation;
 use crate::lowering::{Conditions, Inputs, Symmetry};
 use crate::stepping::MAX_STAGES;
 use crate::{Diagnostics, Expressions, Setup};
 
 pub(super) struct Problem {
-    /// The names of the fields.
+    /// The names of the fields: those with rates, and then the steady ones.
     pub names: Vec<String>,
     pub scope: Scope,
     pub rates: Vec<Term>,
+    pub steady: Vec<Equation>,
     /// Which fields have the rate 0.
     pub is_material: Vec<bool>,
     pub conditions: Conditions,
@@ -35,10 +37,11 @@ impl Problem {
         initial: Option<At<Entries<Formula>>>,
         program: &mut ProgramBuilder,
     ) -> Result<Self> {
-        let names = keys.field_names()?;
+        let names = keys.field_names(config)?;
+        let evolving = keys.rates().len();
         let overridden = keys.boundary.1.fields.0.iter().map(|(name, _)| name.value.clone());
         let bounded: Vec<String> = overridden.filter(|name| !names.contains(name)).collect();
-        let formulas = keys.equations.0.iter().map(|(_, rate)| rate.clone()).collect();
+        let formulas = keys.rates().iter().map(|(_, rate)| rate.clone()).collect();
         let dimensions = setup.grid.dimensions();
         let vocabulary = Vocabulary { dimensions, fields: names.clone(), rates: formulas, bounded: bounded.clone() };
         let mut scope = Scope::new(config, vocabulary)?;
@@ -49,22 +52,25 @@ impl Problem {
 
         // Boundaries and initial states know the fields' names only to refuse them.
         let mut given = Expressions { scope: scope.clone(), inputs: Inputs::new(setup, Vec::new()) };
-        let rates: Vec<_> = (0..names.len()).map(|field| scope.rate(field)).collect();
-        let is_material: Vec<_> =
-            rates.iter().map(|rate| rate.as_ref().is_ok_and(|&rate| is_zero(&scope, rate))).collect();
+        let rates: Vec<_> = (0..evolving).map(|field| scope.rate(field)).collect();
+        let steady = Mistakes::collect((evolving..).zip(keys.balances()).map(|(field, (_, formula))| {
+            Ok(Equation { field, formula: formula.clone(), term: scope.balance(field, formula)? })
+        }));
+        let is_material = |field: usize| matches!(rates.get(field), Some(&Ok(rate)) if is_zero(&scope, rate));
+        let is_material: Vec<_> = (0..names.len()).map(is_material).collect();
         let roles = is_material.iter().map(|&is_material| if is_material { Role::Material } else { Role::Field });
         let mark = keys.domain.as_ref().map(|_| program.field("inside", ["inside"]));
         let reader = Reader { keys, given: &mut given, scope: &mut scope, inside: mark };
-        let (conditions, initial, rates, series, stages, inside) = (
+        let (conditions, initial, (rates, steady), series, stages, inside) = (
             reader.read(&names.iter().zip(roles).collect::<Vec<_>>(), &bounded),
-            initial.map(|initial| initial_values(&initial, &names, &mut given)).transpose(),
-            Mistakes::collect(rates),
+            initial.map(|initial| initial_values(&initial, &names, evolving, &mut given)).transpose(),
+            (Mistakes::collect(rates), steady).all(),
             Diagnostics::check(setup, &mut scope),
-            fixed_stages(&keys.time, setup),
+            keys.time.as_ref().map_or(Ok(None), |time| fixed_stages(time, setup)),
             keys.domain.as_ref().map(|domain| scope.scalar(&domain.inside, Uses::SPACE | Uses::FIELDS)).transpose(),
         )
             .all()?;
-        let problem = Self { names, scope, rates, is_material, conditions, inside, initial, stages };
+        let problem = Self { names, scope, rates, steady, is_material, conditions, inside, initial, stages };
         (problem.check_domain(keys, &series), problem.check_symmetry(&keys.grid.symmetry, &setup.grid)).all()?;
         Ok(problem)
     }
@@ -72,7 +78,9 @@ impl Problem {
     /// Whether a rate draws random numbers.
     pub fn is_random(&self) -> bool {
         let inflows = self.conditions.inflows.iter().flatten().map(|inflow| &inflow.value);
-        self.rates.iter().chain(inflows).any(|&term| self.scope.graph().uses(term).any(Uses::RANDOM))
+        let graph = self.scope.graph();
+        let parts = self.rates.iter().chain(inflows).flat_map(|&term| graph.ordered(term, |_| true));
+        parts.into_iter().any(|term| graph.uses(term).any(Uses::RANDOM))
     }
 
     fn check_domain(&self, keys: &Keys, series: &[Term]) -> Result<()> {
@@ -94,6 +102,7 @@ impl Problem {
             .rates
             .iter()
             .chain(series)
+            .chain(self.steady.iter().map(|equation| &equation.term))
             .flat_map(|&root| nodes(root))
             .any(|node| matches!(node, Node::Advection(..)))
         {
@@ -130,8 +139,15 @@ fn is_zero(scope: &Scope, rate: Term) -> bool {
     scope.graph().node(rate).operands().all(|value| scope.graph().as_constant(value) == Some(0.0))
 }
 
-fn initial_values(initial: &At<Entries<Formula>>, fields: &[String], given: &mut Expressions) -> Result<Vec<Expr>> {
-    Mistakes::collect(keys::initial_formulas(initial, fields)?.into_iter().map(|formula| given.initial(formula)))
+/// The steady fields, which follow the `evolving` ones, start from 0 by default.
+fn initial_values(
+    initial: &At<Entries<Formula>>,
+    fields: &[String],
+    evolving: usize,
+    given: &mut Expressions,
+) -> Result<Vec<Expr>> {
+    let formulas = keys::initial_formulas(initial, fields, evolving)?.into_iter();
+    Mistakes::collect(formulas.map(|formula| formula.map_or(Ok(0.0.into()), |formula| given.initial(formula))))
 }
 
 fn fixed_stages(Stepping { method, stages }: &Stepping, setup: &Setup) -> Result<Option<u32>> {

@@ -58,6 +58,11 @@ impl Stability {
         self.method == Method::Stabilized && self.stages.is_none()
     }
 
+    /// Whether [`Stability::measure`] looks at the state.
+    pub fn follows_state(&self) -> bool {
+        self.stiffest.is_some()
+    }
+
     pub fn measure(&mut self, simulation: &mut Simulation, fills: &[Action]) -> Result<()> {
         if let Some((stiffest, stiffness)) = self.stiffest.zip(self.stiffness.as_ref()) {
             simulation.run(fills)?;

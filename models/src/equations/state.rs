@@ -2,10 +2,9 @@
 
 use sim_core::{Action, Boundary, Expr, Field, Ghost, GhostRule, Grid, ProgramBuilder, Side};
 
-use crate::lowering::{Conditions, Wall, Walls};
-use crate::stepping::State;
+use crate::lowering::{Conditions, Wall};
 
-/// The state, and the actions that fill its ghosts.
+/// The fields for the first unknowns, which have these `names`, and the actions that fill their ghosts.
 ///
 /// Unknowns that wrap around on the same axes, which is nearly always all of them, are components of one field and
 /// have their ghosts filled together.
@@ -13,7 +12,7 @@ pub(super) fn allocate(
     program: &mut ProgramBuilder,
     names: &[String],
     conditions: &Conditions,
-) -> (State, Vec<Action>) {
+) -> (Vec<Field>, Vec<Action>) {
     let walls = &conditions.fields;
     let walled = |unknown: usize| walls[unknown].sides.map(|ends| ends.is_some());
     let mut unknowns: Vec<usize> = (0..names.len()).collect();
@@ -21,17 +20,19 @@ pub(super) fn allocate(
     let (mut fields, mut fills) = (Vec::new(), Vec::new());
     for (position, group) in unknowns.chunk_by(|&a, &b| walled(a) == walled(b)).enumerate() {
         let field = program.field(&format!("state{position}"), group.iter().map(|&unknown| &names[unknown]));
-        let boundary = boundary(group.iter().map(|&unknown| &walls[unknown]), program.grid(), conditions.inside);
+        let boundary = boundary(group, conditions, program.grid());
         fills.push(Action::Fill(program.fill(field, &boundary)));
         fields.push(field);
     }
     // No rank's part may be thinner than what a rule reads.
     let depth = |axis| walls.iter().filter_map(|walls| walls.ends(axis)).flatten().map(Wall::depth_read).max();
     program.reserve_halo([0, 1, 2].map(|axis| depth(axis).unwrap_or(0)));
-    (State::gathered(program, &fields, names), fills)
+    (fields, fills)
 }
 
-fn boundary<'a>(components: impl Iterator<Item = &'a Walls> + Clone, grid: &Grid, inside: Option<Field>) -> Boundary {
+/// The ghosts of a field whose components are these `unknowns`.
+pub(super) fn boundary(unknowns: &[usize], conditions: &Conditions, grid: &Grid) -> Boundary {
+    let (components, inside) = (unknowns.iter().map(|&unknown| &conditions.fields[unknown]), conditions.inside);
     (0..3).fold(Boundary::periodic(), |boundary, axis| {
         let ends: Option<Vec<[Wall; 2]>> = components.clone().map(|walls| walls.ends(axis).copied()).collect();
         let Some(ends) = ends else { return boundary };

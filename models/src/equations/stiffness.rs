@@ -36,7 +36,9 @@ impl Stiffness {
         let mut linearizer = Linearizer { expressions: expressions.clone(), known: HashMap::new() };
         let (mut matrix, mut may_oscillate) = (BTreeMap::new(), false);
         for (row, &rate) in rates.iter().enumerate() {
-            for ((column, is_odd), size) in linearizer.response(rate, None)? {
+            // The steady fields, which follow those with rates, count as data.
+            let response = linearizer.response(rate, None)?.into_iter();
+            for ((column, is_odd), size) in response.filter(|&((column, _), _)| column < rates.len()) {
                 *matrix.entry((row, column)).or_insert(Expr::from(0.0)) += size;
                 may_oscillate |= is_odd || row != column;
             }
@@ -45,10 +47,15 @@ impl Stiffness {
         let finite = |size: Expr| size.is_finite().select(size, 0.0);
         let lowering = expressions.lowering();
         matrix.values_mut().for_each(|size| *size = lowering.greatest_toward_walls(finite(*size)));
-        for (row, inflows) in expressions.inputs.conditions.iter().flat_map(|own| own.inflows.iter().enumerate()) {
+        for (row, inflows) in
+            expressions.inputs.conditions.iter().flat_map(|own| own.inflows[..rates.len()].iter().enumerate())
+        {
             for &inflow in inflows {
                 for (part, slope) in slopes(&mut linearizer.expressions, inflow.value)? {
                     let Node::Field(column) = linearizer.expressions.scope.graph().node(part) else { continue };
+                    if column >= rates.len() {
+                        continue;
+                    }
                     let size = linearizer.expressions.lowering().inflow(inflow, slope, row).abs() * EXTRAPOLATION_GAIN;
                     *matrix.entry((row, column)).or_insert(Expr::from(0.0)) += finite(size);
                     may_oscillate |= row != column;

@@ -23,11 +23,11 @@ mod walls;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sim_config::{All, At, Config, Mistakes};
+use sim_config::{All, At, Config, Formula, Mistakes};
 use sim_core::{Action, Error, Expr, Fault, Field, GhostRule, Program, Region, Result, Simulation, Vector};
 
 use crate::stepping::Stepper;
-use crate::{Dataset, Expressions, Model, Physics, Setup, Sides, vector_components};
+use crate::{Dataset, DefinedFields, Expressions, Model, Physics, Setup, Sides, Totals, vector_components};
 use bodies::Bodies;
 use boundary::Surroundings;
 use datasets::{Datasets, Quantities};
@@ -63,6 +63,7 @@ pub(crate) struct Euler {
     units: Units,
     stable_step: Option<f64>,
     datasets: Datasets,
+    defined: DefinedFields,
     series: Series,
 }
 
@@ -119,14 +120,19 @@ impl Physics for Euler {
         let visible = quantities.visible(|name| of_place.scope.defines(name));
         let mut of_state =
             Expressions::with_quantities(config, setup, &visible)?.with_position(geometry.position.clone());
-        let source = source(solver, &mut of_state, &state.all(), &tracers.densities())?;
+        of_state.inputs.is_counted = fluxes.holds_gas();
+        let mut totals = Totals::new(geometry.volume());
+        let lower = |formula: &_| of_state.source(formula, &mut program, &mut totals);
+        let source = source(solver, lower, &state.all(), &tracers.densities())?;
         let equations = Equations { fluxes, is_limited: solver.positivity_limiter, source };
         let peaks = initial.as_ref().and_then(|initial| survey::peaks(&initial.gas, fluid.gas, &setup.grid));
         let scales = [state.get(0), fluid.gas.pressure(&state.all())];
         let units = Units::new(&mut program, flux_keys.epsilon.is_some(), peaks, scales);
-        let steps = Steps::new(&mut program, &equations, &units.candidates(), setup.dt.is_some());
+        let steps = Steps::new(&mut program, &equations, &units.candidates(), totals, setup.dt.is_some());
+        let datasets = Datasets::new(&mut program, &fluxes, &quantities, &setup.asked_fields, &steps);
         Ok(Self {
-            datasets: Datasets::new(&mut program, &fluxes, &quantities, &setup.asked_fields, &steps),
+            defined: DefinedFields::new(setup, &mut program, &of_state, geometry.volume(), &datasets.all)?,
+            datasets,
             first: first.map(|first| (first, Action::Fill(program.fill(first, &nearest)))),
             stable_step: initial.as_ref().and_then(|initial| survey::stable_step(&initial.gas, fluid, &geometry)),
             start: Start::new(&mut program, &equations, initial, has_gradients),
@@ -143,12 +149,11 @@ impl Physics for Euler {
 /// Gravity with its work, and the config's own terms. Mass that these add or take has the tracers of its cell.
 fn source(
     keys: &SolverKeys,
-    expressions: &mut Expressions,
+    mut lower: impl FnMut(&Formula) -> sim_config::Result<Expr>,
     state: &[Expr],
     tracers: &[Expr],
 ) -> sim_config::Result<Vec<Expr>> {
     let ((density, momentum, _), terms) = (split(state), &keys.source);
-    let mut lower = |formula: &_| expressions.value(formula);
     let gravity = keys.gravity.as_ref().map_or(Ok(vec![0.0.into(); momentum.len()]), |gravity| {
         gravity.expect_length(momentum.len(), "one for each axis")?;
         Mistakes::collect(gravity.iter().map(&mut lower))
@@ -167,7 +172,7 @@ impl Model for Euler {
     }
 
     fn datasets(&self) -> Vec<Dataset> {
-        self.datasets.all.clone()
+        [self.datasets.all.clone(), self.defined.datasets()].concat()
     }
 
     fn optional_datasets(&self) -> Vec<String> {
@@ -237,6 +242,7 @@ impl Model for Euler {
     }
 
     fn derive(&mut self, simulation: &mut Simulation) -> Result<()> {
+        self.defined.derive(simulation, &self.steps.fills)?;
         self.datasets.derive(simulation, &self.steps)
     }
 

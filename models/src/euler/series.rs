@@ -23,12 +23,11 @@ impl Series {
         program: &mut ProgramBuilder,
         fluxes: Fluxes,
         scalings: &[bool],
-        mut expressions: Expressions,
+        expressions: Expressions,
     ) -> sim_config::Result<Self> {
         let last = ["energy", "kinetic_energy", "min_density", "min_pressure"].map(String::from);
         let always = [vec!["mass".into()], vector_names("momentum", setup.grid.dimensions()), last.into()].concat();
         let (totals, loads) = (record_totals(program, &fluxes), Loads::new(program, fluxes, scalings)?);
-        expressions.inputs.is_counted = fluxes.holds_gas();
         let diagnostics = Diagnostics::new(setup, program, expressions, fluxes.geometry.volume(), &always)?;
 
         let masses = fluxes.tracers.names.iter().map(|name| format!("mass_{name}"));

@@ -7,6 +7,7 @@ use super::fluxes::Fluxes;
 use super::gas::{join, state_names};
 use super::scheme::{Direction, Hybrid, Limiter, Sensor};
 use super::state::require_admissible;
+use crate::Totals;
 use crate::stepping::{Integrator, Method, State, Stepper};
 
 /// The right-hand side of the equations.
@@ -30,13 +31,21 @@ pub(super) struct Steps {
     rates_read_ghosts: bool,
     /// For each axis, the sum of the rates over its own. Only the limiter has them.
     shares: Vec<Param>,
+    /// The reductions in the source.
+    totals: Totals,
     /// Whether the step is fixed, so that the driver does not ask for the speeds.
     is_fixed: bool,
 }
 
 impl Steps {
     /// `scalings` are the values of [`Scheme::is_scaled`](super::scheme::Scheme::is_scaled) that a step may ask for.
-    pub fn new(program: &mut ProgramBuilder, equations: &Equations, scalings: &[bool], is_fixed: bool) -> Self {
+    pub fn new(
+        program: &mut ProgramBuilder,
+        equations: &Equations,
+        scalings: &[bool],
+        totals: Totals,
+        is_fixed: bool,
+    ) -> Self {
         let Fluxes { state, tracers, sides, fluid, .. } = equations.fluxes;
         let (directions, fields) = (equations.fluxes.directions(), [Some(state), tracers.field]);
         let fields: Vec<_> = fields.into_iter().flatten().collect();
@@ -68,7 +77,7 @@ impl Steps {
         let rates: Vec<_> =
             directions.iter().map(|direction| Reduce::Max(equations.rate(direction, inflows))).collect();
         let (rates, rates_read_ghosts) = (program.reduction("wave_speeds", &rates), !inflows.is_empty());
-        Self { integrator, fills, kernels, viscous, rates, rates_read_ghosts, shares, is_fixed }
+        Self { integrator, fills, kernels, viscous, rates, rates_read_ghosts, shares, totals, is_fixed }
     }
 
     pub fn is_limited(&self) -> bool {
@@ -90,7 +99,9 @@ impl Steps {
             self.measure_speeds(simulation)?;
         }
         let kernel = self.kernels[usize::from(is_scaled)].expect("each candidate has its kernel");
-        self.integrator.step_in_parts(simulation, &[&[kernel], self.viscous.as_slice()].concat(), dt, 0)
+        let mut update = |simulation: &mut Simulation, _| self.totals.update(simulation);
+        let prepare = (!self.totals.is_empty()).then_some(&mut update as _);
+        self.integrator.step_in_parts(simulation, &[&[kernel], self.viscous.as_slice()].concat(), (dt, 0), prepare)
     }
 }
 

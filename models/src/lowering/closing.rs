@@ -43,7 +43,11 @@ impl Lowering<'_> {
         let uses = self.graph.uses(operand);
         let is_noise = uses.any(Uses::RANDOM) && !uses.any(Uses::FIELDS) && self.graph.nesting(operand) == 0;
         let has_derivative = || {
-            let parts = self.graph.ordered(operand, |_| true).into_iter().filter(|&part| !self.is_function(part));
+            let parts = self
+                .graph
+                .ordered(operand, |part| !self.is_function(part))
+                .into_iter()
+                .filter(|&part| !self.is_function(part));
             parts.into_iter().any(|part| matches!(self.graph.node(part), Node::Derivative(own, _) if own == axis))
         };
         let is_balance =
@@ -75,8 +79,8 @@ impl Lowering<'_> {
 
     /// The fields in `term`, and the definitions that have conditions of their own.
     fn carriers(&self, term: Term) -> Vec<Term> {
-        let is_bounded = |part| matches!(self.graph.node(part), Node::Marked(Mark::Bounded(_), _));
-        let parts = self.graph.ordered(term, |part| !is_bounded(part)).into_iter();
+        let is_leaf = |part| matches!(self.graph.node(part), Node::Marked(Mark::Bounded(_), _) | Node::Reduce(..));
+        let parts = self.graph.ordered(term, |part| !is_leaf(part)).into_iter();
         parts.filter(|&part| self.own_walls(part).is_some()).collect()
     }
 
@@ -164,6 +168,9 @@ impl Lowering<'_> {
     /// Whether a velocity is zero on a side, by a given value or as a function of position.
     fn stops_at(&mut self, velocity: Term, rim: Rim) -> bool {
         const SAMPLES: usize = 5;
+        if self.graph.uses(velocity).any(Uses::REDUCTIONS) {
+            return false;
+        }
         let (grid, on_side) = (&self.inputs.grid, self.number(velocity, Context::of(None).at(Site::OnRim(rim))));
         if self.graph.nesting(velocity) > 0 || on_side.variation().reads_memory() {
             return false;

@@ -4,6 +4,7 @@
 //! operands, and stencils ask for their operands at other sites.
 
 mod closing;
+mod conductance;
 mod noise;
 mod rims;
 mod stencils;
@@ -32,6 +33,8 @@ pub(crate) struct Inputs {
     pub fields: Vec<Expr>,
     /// The keys of `[initial]` that files give, each with its value.
     pub arrays: Vec<(String, Expr)>,
+    /// What stands for each reduction.
+    pub totals: HashMap<Term, Expr>,
     /// Without these, stencils know no boundary and simply read the fields' ghosts.
     pub conditions: Option<Conditions>,
     /// Whether the model counts the current cell, unless there are such conditions.
@@ -51,6 +54,7 @@ impl Inputs {
             position,
             fields,
             arrays: setup.initial_values(),
+            totals: HashMap::new(),
             conditions: None,
             is_counted: true.into(),
         }
@@ -152,9 +156,9 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Gives a reduction its value.
-    pub fn define(&mut self, reduction: Term, value: Expr) {
-        self.functions.insert((reduction, [0; 3]), value);
+    /// The value at the centre of the current cell, in the equation of a field.
+    pub fn in_equation(&mut self, term: Term, field: usize) -> Expr {
+        self.number(term, Context::of(Some(field)))
     }
 
     fn number(&mut self, root: Term, context: Context) -> Expr {
@@ -253,6 +257,7 @@ impl<'a> Lowering<'a> {
             let value = match self.graph.node(term) {
                 Node::Constant(bits) => f64::from_bits(bits).into(),
                 Node::Time => Param::TIME.expr(),
+                Node::Reduce(..) => self.inputs.totals[&term],
                 Node::Coordinate(axis) => displaced(self.inputs.position[axis], halves),
                 Node::Derivative(axis, of) => self.slope(of, axis, halves, Symmetry::None),
                 Node::Divergence(axis, of) => self.slope(of, axis, halves, self.inputs.symmetry),

@@ -20,7 +20,7 @@ use super::study::AlloyStudy;
 use super::temperature::{Temperature, liquidus_quantity};
 use super::window::Window;
 use super::{Buffers, PhaseField, coefficients, dataset_names, doubts, validation};
-use crate::{Expressions, Physics, Setup, Sides};
+use crate::{DefinedFields, Expressions, Physics, Setup, Sides};
 
 impl Physics for PhaseField {
     const NAME: &'static str = "phasefield";
@@ -90,6 +90,7 @@ impl Physics for PhaseField {
         let check = initial::record_check(&mut program, phi.now, mu.now, grains.as_ref());
         let of_grains = grains.iter().flat_map(|grains| grains.quantities(phi.now)).collect();
         let expressions = diagnostic_expressions(config, setup, &scheme, of_grains, shown, liquidus)?;
+        let defined = DefinedFields::new(setup, &mut program, &expressions, None, &outputs.datasets)?;
         let census = grains.as_ref().map(|grains| Census::new(grains, &mut program, &scheme, phi.now));
         let mut warnings = grains.as_ref().map_or(Vec::new(), |grains| grains.warnings.clone());
         let study =
@@ -125,6 +126,7 @@ impl Physics for PhaseField {
             window,
             nucleation,
             outputs,
+            defined,
         })
     }
 }

@@ -31,7 +31,7 @@ use std::sync::Arc;
 
 use sim_core::{Action, Error, Fault, Field, Fill, Listing, Param, Program, ProgramBuilder, Result, Simulation};
 
-use crate::{Dataset, Model};
+use crate::{Dataset, DefinedFields, Model};
 use alloy::Alloy;
 pub use database::{RealAlloy, read_database};
 pub use grains::orientation::orientation_color;
@@ -90,6 +90,7 @@ pub(crate) struct PhaseField {
     /// The temperatures at which each phase's susceptibility is positive definite, if the host watches that.
     stable: Vec<RangeInclusive<f64>>,
     outputs: Outputs,
+    defined: DefinedFields,
     series: Series,
 }
 
@@ -133,7 +134,7 @@ impl Model for PhaseField {
     }
 
     fn datasets(&self) -> Vec<Dataset> {
-        self.outputs.datasets.clone()
+        [self.outputs.datasets.clone(), self.defined.datasets()].concat()
     }
 
     fn optional_datasets(&self) -> Vec<String> {
@@ -203,6 +204,8 @@ impl Model for PhaseField {
 
     fn derive(&mut self, simulation: &mut Simulation) -> Result<()> {
         self.series.watch_concentrations(simulation)?;
+        // Each step leaves the ghosts filled.
+        self.defined.derive(simulation, &[])?;
         simulation.run(&[Action::Launch(self.outputs.derive)])
     }
 

@@ -13,7 +13,7 @@ use sim_config::{All, At, Config};
 use sim_core::{Action, Expr, Fault, Field, Kernel, KernelBuilder, Param, Program, ProgramBuilder, Reduce};
 use sim_core::{Reduction, Result, Side, Simulation, Vector};
 use sim_models::stepping::Stepper;
-use sim_models::{Dataset, Diagnostics, Expressions, Model, Physics, Setup, Sides};
+use sim_models::{Dataset, DefinedFields, Diagnostics, Expressions, Model, Physics, Setup, Sides, Totals};
 
 use keys::{BedKeys, Keys, SchemeKeys, SideKind, WaterKeys};
 use scheme::Scheme;
@@ -25,7 +25,6 @@ const SERIES: [&str; 3] = ["volume", "energy", "wet_area"];
 pub struct ShallowWater {
     program: Arc<Program>,
     state: Field,
-    bed: Field,
     /// The water at the start of the run, if an outflow needs it.
     first: Option<Field>,
     /// The ghosts that never change.
@@ -34,13 +33,17 @@ pub struct ShallowWater {
     initial: Option<Kernel>,
     check: Kernel,
     /// The two stages of Heun's method, which keeps the depth positive.
-    stages: [Vec<Action>; 2],
+    stages: [[Action; 2]; 2],
+    /// The reductions in the rain.
+    rain_totals: Totals,
     /// Where a step leaves the state that it started from, unless the steps are fixed.
     start: Field,
     evaluations: u64,
     wave_rates: Reduction,
     totals: Reduction,
     diagnostics: Diagnostics,
+    datasets: Vec<Dataset>,
+    defined: DefinedFields,
 }
 
 impl Physics for ShallowWater {
@@ -63,6 +66,11 @@ impl Physics for ShallowWater {
         let (mut scheme, sides) =
             (scheme(&keys.shallow_water, &mut expressions, bed, setup), Sides::new(&keys.boundary, &mut expressions))
                 .all()?;
+        // In the rain a definition hides a quantity of its name.
+        let (mut visible, mut rain_totals) = (quantities(&scheme, state), Totals::default());
+        visible.retain(|(name, _)| config.get(&format!("define.{name}")).is_none());
+        let mut of_water = Expressions::with_quantities(config, setup, &visible)?;
+        scheme.rain = of_water.source(&keys.shallow_water.rain, &mut program, &mut rain_totals)?;
         let all_sides = || (0..dimensions).flat_map(|axis| Side::BOTH.map(|side| (axis, side)));
         let has_outflow = |(axis, side)| sides.kinds(axis, side).any(|kind| matches!(kind.value, SideKind::Outflow));
         let first = all_sides().any(has_outflow).then(|| program.twin(state));
@@ -87,15 +95,19 @@ impl Physics for ShallowWater {
         let end = if setup.dt.is_some() { start } else { program.twin(state) };
         let wave_rates: Vec<_> = (0..dimensions).map(|axis| Reduce::Max(scheme.wave_rate(state, axis))).collect();
         let expressions = Expressions::with_quantities(config, setup, &quantities(&scheme, state))?;
+        let own = [state, bed].map(|field| Dataset::all_of(field, program.component_names(field), true)).concat();
+        let defined = DefinedFields::new(setup, &mut program, &expressions, None, &own)?;
         Ok(Self {
+            datasets: [own, defined.datasets()].concat(),
+            defined,
+            rain_totals,
             check: record_check(&mut program, state, bed),
-            stages: record_stages(&mut program, &scheme, [state, start, end], &fills),
+            stages: record_stages(&mut program, &scheme, [state, start, end]),
             wave_rates: program.reduction("wave_rates", &wave_rates),
             totals: program.reduction("totals", &totals(&scheme, state)),
             diagnostics: Diagnostics::new(setup, &mut program, expressions, None, &SERIES.map(String::from))?,
             program: setup.finish(config, program)?,
             state,
-            bed,
             first,
             steady_fills,
             fills,
@@ -111,12 +123,12 @@ fn scheme(keys: &SchemeKeys, expressions: &mut Expressions, bed: Field, setup: &
     if !(1.0..=2.0).contains(&theta) {
         return Err(keys.theta.error(format!("`theta` must lie between 1 and 2, but is {theta}")));
     }
-    let (manning, rain) = (expressions.steady(&keys.manning), expressions.value(&keys.rain)).all()?;
+    let manning = expressions.steady(&keys.manning)?;
     if manning.as_constant().is_some_and(|manning| manning < 0.0) {
         return Err(keys.manning.error("`manning` cannot be negative"));
     }
     let (gravity, dry_depth, grid) = (keys.gravity.0, keys.dry_depth.0, setup.grid.clone());
-    Ok(Scheme { gravity, theta, dry_depth, manning, rain, bed, inlets: Vec::new(), grid })
+    Ok(Scheme { gravity, theta, dry_depth, manning, rain: 0.0.into(), bed, inlets: Vec::new(), grid })
 }
 
 fn record_initial(
@@ -145,12 +157,7 @@ fn record_check(program: &mut ProgramBuilder, state: Field, bed: Field) -> Kerne
 
 /// The first stage steps into a twin, and swaps the start there. The second steps on, and averages that with the start
 /// into `end`, which may be the same field if no step is undone.
-fn record_stages(
-    program: &mut ProgramBuilder,
-    scheme: &Scheme,
-    [state, start, end]: [Field; 3],
-    fills: &[Action],
-) -> [Vec<Action>; 2] {
+fn record_stages(program: &mut ProgramBuilder, scheme: &Scheme, [state, start, end]: [Field; 3]) -> [[Action; 2]; 2] {
     let stepped = scheme.advanced(state, Param::DT.expr());
     let averaged = (Vector::from(start.all()) + &stepped) * 0.5;
     let is_rainless = scheme.rain.as_constant() == Some(0.0);
@@ -161,7 +168,7 @@ fn record_stages(
         let kernel = require_water(program.kernel(name).store(twin, &scheme.stilled(&values)), &values);
         // Dry land stays dry, whatever its bed.
         let kernel = if is_rainless { kernel.keeps_rest() } else { kernel }.add();
-        [fills, &[Action::Launch(kernel), Action::Swap(state, twin)]].concat()
+        [Action::Launch(kernel), Action::Swap(state, twin)]
     })
 }
 
@@ -185,8 +192,7 @@ impl Model for ShallowWater {
     }
 
     fn datasets(&self) -> Vec<Dataset> {
-        let of = |field| Dataset::all_of(field, self.program.component_names(field), true);
-        [of(self.state), of(self.bed)].concat()
+        self.datasets.clone()
     }
 
     fn first_state(&self) -> Vec<Dataset> {
@@ -216,7 +222,17 @@ impl Model for ShallowWater {
 
     fn step(&mut self, simulation: &mut Simulation, dt: f64, _may_shorten: bool) -> Result<f64> {
         let at_end = Action::Set(Param::TIME, simulation.get(Param::TIME) + dt);
-        simulation.run(&[&self.stages[0][..], &[at_end], &self.stages[1]].concat())?;
+        // As one list, a step is never cut by the end of a batch, so batches recur.
+        let mut actions = Vec::new();
+        for (before, stage) in [None, Some(at_end)].into_iter().zip(self.stages) {
+            actions.extend(before.iter().chain(&self.fills));
+            if !self.rain_totals.is_empty() {
+                simulation.run(&std::mem::take(&mut actions))?;
+                self.rain_totals.update(simulation)?;
+            }
+            actions.extend(stage);
+        }
+        simulation.run(&actions)?;
         self.evaluations += 2;
         Ok(dt)
     }
@@ -227,6 +243,10 @@ impl Model for ShallowWater {
 
     fn remedy(&self, _fault: &Fault) -> String {
         "lower time.dt, or give time.cfl = 0.45; check that no inflow's depth, discharge or rain is negative".into()
+    }
+
+    fn derive(&mut self, simulation: &mut Simulation) -> Result<()> {
+        self.defined.derive(simulation, &self.fills)
     }
 
     fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>> {

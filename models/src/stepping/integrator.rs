@@ -5,6 +5,8 @@ use sim_core::{Action, Expr, Kernel, KernelBuilder, Param, ProgramBuilder, Resul
 
 use super::{Method, State};
 
+type Preparation<'a> = &'a mut dyn FnMut(&mut Simulation, usize) -> Result<()>;
+
 /// The copies of a state, and the actions, with which a [`Method`] advances it.
 pub struct Integrator {
     method: Method,
@@ -83,16 +85,17 @@ impl Integrator {
 
     /// Queues a step of that kernel from `Param::TIME`. `stages` counts only for the stabilised method.
     pub fn step(&mut self, simulation: &mut Simulation, kernel: Kernel, dt: f64, stages: u32) -> Result<()> {
-        self.step_in_parts(simulation, &[kernel], dt, stages)
+        self.step_in_parts(simulation, &[kernel], (dt, stages), None)
     }
 
-    /// The same with several kernels in each stage.
-    pub(crate) fn step_in_parts(
+    /// The same with several kernels in each stage. `prepare` is given each stage's number after the fills and before
+    /// the kernels, to [update reductions](crate::Totals::update) or to [solve](crate::solver) for what the rates read.
+    pub fn step_in_parts(
         &mut self,
         simulation: &mut Simulation,
         kernels: &[Kernel],
-        dt: f64,
-        stages: u32,
+        (dt, stages): (f64, u32),
+        mut prepare: Option<Preparation<'_>>,
     ) -> Result<()> {
         let (time, mut actions) = (simulation.get(Param::TIME), Vec::new());
         for (index, (fraction, weights)) in self.method.rows(stages).into_iter().enumerate() {
@@ -102,6 +105,10 @@ impl Integrator {
                 actions.extend(self.weights.iter().zip(weights).map(|(&param, weight)| Action::Set(param, weight)));
             }
             actions.extend(&self.fills);
+            if let Some(prepare) = &mut prepare {
+                simulation.run(&std::mem::take(&mut actions))?;
+                prepare(simulation, index)?;
+            }
             actions.extend(kernels.iter().copied().map(Action::Launch));
             // The first stage's input becomes the start of the step by a swap, not by a copy.
             actions.extend(self.start.iter().filter(|_| index == 0).flat_map(|start| self.state.swap(start)));

@@ -18,7 +18,7 @@ type Log = Arc<Mutex<Vec<usize>>>;
 
 /// Ranks as threads. Messages between two of them arrive in order.
 #[derive(Default)]
-struct Channels {
+pub struct Channels {
     senders: Vec<Sender<Message>>,
     receivers: Vec<Receiver<Message>>,
     /// The number of messages in each exchange of halos.
@@ -69,7 +69,7 @@ impl Halo for Channels {
     }
 }
 
-fn on_ranks(grid: &Grid, parts: [usize; 3], work: impl Fn(Grid, Box<Channels>) -> Result<()> + Sync) {
+pub fn on_ranks(grid: &Grid, parts: [usize; 3], work: impl Fn(Grid, Box<Channels>) -> Result<()> + Sync) {
     std::thread::scope(|scope| {
         for (rank, link) in Channels::connect(parts.iter().product()).into_iter().enumerate() {
             let work = &work;

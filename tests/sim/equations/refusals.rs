@@ -17,7 +17,7 @@ fn mistakes_are_refused_with_their_cause() {
         ("equations.u = diff(u, x)", "use the stencils d_dx"),
         ("equations.u = d_dz(u)", "a 2D grid has no `z` axis"),
         ("equations.u = variation(u^2, x)", "needs the name of a field"),
-        ("equations.u = u - mean(u)", "cannot depend on a reduction"),
+        ("initial.u = x - mean(x)", "cannot depend on a reduction"),
         ("equations = {}", "[equations] is empty"),
         ("equations.v = 0", "[initial] lacks `v`"),
         ("equations.time = 0", "something else in the output"),

@@ -10,7 +10,7 @@ use crate::euler::gas::{flux, unit_vector, velocity};
 use crate::euler::keys::{FluxKeys, StateKeys};
 use crate::euler::state::GivenState;
 use crate::euler::survey::check_admissible;
-use crate::{Dataset, Diagnostics, Expressions, Model, Physics, Setup};
+use crate::{Dataset, DefinedFields, Diagnostics, Expressions, Model, Physics, Setup};
 
 section! {
     /// The differences of the WENO fluxes of one state. Each step computes them again.
@@ -36,6 +36,8 @@ pub(crate) struct FluxDerivatives {
     program: Arc<Program>,
     operator: Operator,
     inputs: Kernel,
+    datasets: Vec<Dataset>,
+    defined: DefinedFields,
     diagnostics: Diagnostics,
 }
 
@@ -79,9 +81,12 @@ impl Physics for FluxDerivatives {
         let names = program.component_names(operator.derivatives).iter().cloned();
         let expressions =
             Expressions::with_quantities(config, setup, &names.zip(operator.derivatives.all()).collect::<Vec<_>>())?;
-        let diagnostics =
-            Diagnostics::new(setup, &mut program, expressions, Some(1.0 / operator.jacobians.get(0)), &[])?;
-        Ok(Self { program: setup.finish(config, program)?, operator, inputs, diagnostics })
+        let volume = Some(1.0 / operator.jacobians.get(0));
+        let own = Dataset::all_of(operator.derivatives, program.component_names(operator.derivatives), true);
+        let defined = DefinedFields::new(setup, &mut program, &expressions, volume, &own)?;
+        let diagnostics = Diagnostics::new(setup, &mut program, expressions, volume, &[])?;
+        let datasets = [own, defined.datasets()].concat();
+        Ok(Self { program: setup.finish(config, program)?, operator, inputs, datasets, defined, diagnostics })
     }
 }
 
@@ -104,11 +109,11 @@ impl Model for FluxDerivatives {
     }
 
     fn datasets(&self) -> Vec<Dataset> {
-        Dataset::all_of(
-            self.operator.derivatives,
-            self.program.component_names(self.operator.derivatives).to_vec(),
-            true,
-        )
+        self.datasets.clone()
+    }
+
+    fn derive(&mut self, simulation: &mut Simulation) -> Result<()> {
+        self.defined.derive(simulation, &[])
     }
 
     fn diagnostic_names(&self) -> Vec<String> {
