@@ -95,12 +95,20 @@ impl Pass {
             Op::Abs => a.lt(0.0).select(-da, da),
             Op::Min => a.lt(b).select(da, db),
             Op::Max => a.gt(b).select(da, db),
+            // A special value at one point, as of 1^y, has the slope around it.
+            Op::Select if self.slopes.contains_key(&a) && is_equality(a) && db == 0.0.into() => {
+                (a & !dc.is_finite()).select(0.0, dc)
+            }
             Op::Select => a.select(db, dc),
             Op::When(_) => when(a, &[db], &[dc])[0],
             Op::Bitcast => exponential::whose_mantissa(node).map_or(0.0.into(), |of| self.slope(of) * (node / of)),
             _ => 0.0.into(),
         }
     }
+}
+
+fn is_equality(mask: Expr) -> bool {
+    mask.op() == Op::Equal || mask.op() == Op::Or && mask.operands().iter().all(|side| side.op() == Op::Equal)
 }
 
 #[cfg(test)]
@@ -117,12 +125,14 @@ mod tests {
             let leaf = |node| [(x, place), (v.get(0), 1.0)].into_iter().find(|&(load, _)| load == node);
             value.substitute(|node| leaf(node).map(|(_, number)| number.into())).as_constant().expect("it folds")
         };
-        let circular = [x.sin(), x.cos(), x.tan(), (x / 9.0).asin(), (x / 9.0).acos(), x.atan(), x.atan2(x - 2.0)];
+        let circular = [x.sin(), x.cos(), x.tan(), (x / 9.0).asin(), (x / 9.0).acos(), x.atan(), x.atan2(x + 7.0)];
         let growing = [x.exp(), x.sinh(), x.cosh(), x.tanh(), (x + 4.0).ln(), (x + 4.0).powf(x), (x + 4.0).sqrt()];
-        for (number, function) in circular.into_iter().chain(growing).chain([x.powi(3), x.max(0.5)]).enumerate() {
+        for (number, function) in
+            circular.into_iter().chain(growing).chain([x.powi(3), x.max(0.5), (x + 4.0).powf(1.5)]).enumerate()
+        {
             let tangent = Tangent::of(&[function], u, v);
             assert!(!tangent.is_linear);
-            for place in [-3.1, -0.4, 0.0, 0.7, 5.3] {
+            for place in [-3.1, -3.0, -0.4, 0.0, 0.7, 1.0, 5.3] {
                 let difference = (at(function, place + 1e-6) - at(function, place - 1e-6)) / 2e-6;
                 let slope = at(tangent.values[0], place);
                 assert!((slope - difference).abs() < 1e-7 * (1.0 + slope.abs()), "{number} at {place}: {slope}");
