@@ -22,7 +22,7 @@ fn manufactured_solutions_converge_with_second_order() -> Result {
         "laplace(@)",
         "-div((1 + x*y) * grad(@)) + 9 * @",
         "div((1 + @^2) * grad(@)) - exp(@)",
-        "laplace(@^3)",
+        "laplace(@^2.5)",
         "laplace(@) + 4 * d_dx(@) + 0.5 * d_dx(d_dy(@))",
         "laplace(@) + 30 * @",
     ] {
