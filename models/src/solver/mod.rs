@@ -22,7 +22,8 @@
 //! let solver = Solver::new(&mut program, system);
 //! // `solver.solve(&mut simulation)` then leaves the solution in `u`.
 //! # assert_eq!(solver.cycles(), 0);
-//! # program.finish().map(drop)
+//! # program.finish()?;
+//! # Ok::<(), sim_core::Error>(())
 //! ```
 
 mod coarsening;
