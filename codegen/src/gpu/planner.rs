@@ -27,11 +27,11 @@ impl Planner<'_> {
     pub fn choose(&self, could_spare: bool) -> Result<(Plan, Vec<Shape>)> {
         let KernelSchedule { placement, block, march, streaming, queue, .. } = self.choices;
         let is_large = self.program.region(self.kernel).len() >= LEAST_UNIT_CELLS * self.device.compute_units;
-        // Both forms spread the work behind guards, at a cost to the rest.
-        let is_busy = is_large && !self.program.kernel(self.kernel).has_rare_guards;
         // The other choices were made with marching threads in mind.
         let is_open = (placement, block, march, queue) == (None, None, None, None);
-        let may_stream = streaming.unwrap_or(is_open && is_busy && !could_spare);
+        // Sweeps save work on faces, which rare guards save anyway.
+        let is_spared = could_spare || self.program.kernel(self.kernel).has_rare_guards;
+        let may_stream = streaming.unwrap_or(is_open && is_large && !is_spared);
         let swept = (may_stream && placement.is_none_or(|placement| placement == Placement::Tiled))
             .then(|| Plan::swept(self.program.kernel(self.kernel), self.program.precision()));
         let swept = swept.flatten().filter(|plan| streaming.is_some() || self.streaming_pays(plan));
@@ -42,7 +42,7 @@ impl Planner<'_> {
         }
         let may_retreat = placement.is_none() || (placement == Some(Placement::Tiled) && block.is_none());
         let (retreat, queue) =
-            (self.queueing(None), queue.or((placement.is_none() && is_busy).then(|| self.queue_pays())));
+            (self.queueing(None), queue.or((placement.is_none() && is_large).then(|| self.queue_pays())));
         let preferred = self.queueing(queue);
         preferred
             .shaped(preferred.marching(placement, false))
