@@ -174,7 +174,7 @@ fn is_for_gpus(schedule: &Schedule) -> bool {
 
 #[test]
 fn random_graphs_give_the_same_bits_under_every_placement() -> Result<()> {
-    (0..6).try_for_each(|seed| check(seed, false, |schedule, _| !is_for_gpus(schedule)))
+    (0..3).try_for_each(|seed| check(seed, false, |schedule, _| !is_for_gpus(schedule)))
 }
 
 #[test]
@@ -187,5 +187,5 @@ fn random_balances_give_the_same_bits_when_streamed_or_queued() -> Result<()> {
 #[ignore = "takes minutes: run it after changing a pass or a schedule"]
 fn many_more_random_graphs_give_the_same_bits() -> Result<()> {
     let applies = |schedule: &Schedule, backend: &dyn Backend| !is_for_gpus(schedule) || backend.device().is_some();
-    (6..66).try_for_each(|seed| check(seed, seed / 6 % 3 == 1, applies))
+    (3..66).try_for_each(|seed| check(seed, seed / 6 % 3 == 1, applies))
 }

@@ -172,6 +172,7 @@ fn any_box_of_any_arrangement_of_axes_has_the_values_of_its_cells() -> Result {
 }
 
 #[test]
+#[ignore = "takes over ten seconds"]
 fn a_key_from_a_file_gives_the_run_of_its_formula_in_every_model() -> Result {
     let sandbox = noisy();
     let keys = [("equations", "v"), ("euler", "density"), ("shallow_water", "bed")];

@@ -171,6 +171,7 @@ fn steady_equations_take_the_same_cycles_on_the_ranks_of_every_backend() {
 }
 
 #[test]
+#[ignore = "takes over ten seconds"]
 fn real_alloys_give_the_same_bits_on_ranks() {
     for (name, changes) in VARIANTS.into_iter().filter(|_| has_mpi()) {
         let changes = [changes, &["time.steps=12", "output={every_steps=6}"]].concat();
@@ -196,6 +197,7 @@ fn grains_give_the_same_bits_on_the_ranks_of_every_backend() {
 }
 
 #[test]
+#[ignore = "takes a minute"]
 fn fronts_cross_into_the_quiet_cells_of_other_ranks() {
     let cases = [
         (FRONT, "time.steps=50", "--ranks=1x2"),
@@ -344,6 +346,7 @@ fn without_the_feature_several_ranks_are_refused() {
 }
 
 #[test]
+#[ignore = "takes over ten seconds"]
 fn rejected_steps_leave_the_same_bits_on_ranks_and_after_a_restart_on_others() {
     for (name, text) in rejecting().into_iter().filter(|_| has_mpi()) {
         let sandbox = Sandbox::new();

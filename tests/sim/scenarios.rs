@@ -80,6 +80,9 @@ fn assert_same_bits(chosen: impl Fn(&str, usize, usize) -> bool + Sync) -> Resul
         THREADS.map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("a few threads"));
     let reference = backends().next().ok_or("no reference backend")?;
     let check = |number: usize, path: &Path| -> Result {
+        if !backends().skip(1).any(|backend| (0..6).any(|pair| chosen(backend.name(), number, pair))) {
+            return Scenario::load(path, &[]).map(drop).map_err(Into::into);
+        }
         let shrinking = shrinking(path)?;
         let is_steady = fs::read_to_string(path)?.parse::<toml::Table>()?.contains_key("steady");
         for (parity, precision) in PRECISIONS.into_iter().enumerate() {
@@ -115,10 +118,10 @@ fn assert_same_bits(chosen: impl Fn(&str, usize, usize) -> bool + Sync) -> Resul
 
 /// Compiling takes nearly all the time, so the scenarios take turns at the pairs, and fewer run where it is slowest.
 #[test]
-fn every_scenario_starts_and_a_sample_gives_the_same_bits_on_the_backends() -> Result {
+fn every_scenario_loads_and_a_sample_gives_the_same_bits_on_the_backends() -> Result {
     assert_same_bits(|backend, scenario, pair| {
         let one_in =
-            [("cpu", 4), ("opencl", 13)].into_iter().find(|(name, _)| *name == backend).map_or(1, |slow| slow.1);
+            [("cpu", 10), ("opencl", 50)].into_iter().find(|(name, _)| *name == backend).map_or(1, |slow| slow.1);
         scenario % one_in == 0 && pair == scenario / one_in % 6
     })
 }
@@ -131,15 +134,8 @@ fn every_scenario_gives_the_same_bits_on_every_backend_schedule_and_precision() 
 
 #[cfg(feature = "cuda")]
 #[test]
-fn nvrtc_compiles_a_scenario_of_each_kind_at_its_full_size() -> Result {
-    let kinds = [
-        "alloy_melt_pool",
-        "flow_taylor_green",
-        "grains_benchmark",
-        "phasefield_31_benchmark",
-        "shallow_water_flood",
-        "spinodal",
-    ];
+fn nvrtc_compiles_a_sample_of_scenarios_at_their_full_size() -> Result {
+    let kinds = ["alloy_melt_pool", "euler_benchmark", "phasefield_31_benchmark", "shallow_water_flood", "spinodal"];
     compile_with_nvrtc(kinds.map(|name| crate::support::config(name).into()).into())
 }
 

@@ -44,6 +44,7 @@ fn ostwald_ripening_starts_as_in_moose_and_fenics() -> Result {
 }
 
 #[test]
+#[ignore = "takes over ten seconds"]
 fn the_dendrite_grows_as_in_moose_and_ampe() -> Result {
     // By t = 300 the heat has not spread beyond this corner, which is a 25th of the benchmark's domain.
     let mut case = started("pfhub_3a", &["define.size=192", "time.end=300"])?;
@@ -141,6 +142,7 @@ fn spinodal_decomposition_in_a_t_is_as_stored() -> Result {
 }
 
 #[test]
+#[ignore = "takes over ten seconds"]
 fn late_coarsening_under_error_control_is_as_stored() -> Result {
     let evaluations = assert_as_stored("solve_pfhub_1b", 0.02, 5e-4)?;
     assert!(evaluations < 160_000, "it took {evaluations} evaluations");

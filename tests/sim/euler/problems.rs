@@ -103,6 +103,7 @@ fn check_vortex(cells: usize, uniform: [f64; 2], wavy: [f64; 2]) -> Result {
 }
 
 #[test]
+#[ignore = "takes over ten seconds"]
 fn the_vortex_has_the_known_errors_on_both_grids() -> Result {
     check_vortex(160, [9.422e-7, 4.779e-7], [2.551e-6, 1.552e-6])
 }

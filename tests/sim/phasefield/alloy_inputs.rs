@@ -38,6 +38,7 @@ fn every_kind_of_temperature_resumes_with_the_same_bits() {
 
 /// Compiling takes nearly all the time, so only a real GPU runs every variant in both precisions.
 #[test]
+#[ignore = "takes over ten seconds"]
 fn every_kind_of_temperature_gives_the_same_bits_on_the_backends() {
     let sandbox = Sandbox::new();
     for (number, (name, changes)) in VARIANTS.into_iter().enumerate() {

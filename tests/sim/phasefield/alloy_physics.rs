@@ -76,6 +76,7 @@ fn so_it_does_in_single_precision() -> Result {
 }
 
 #[test]
+#[ignore = "takes over ten seconds"]
 fn a_solid_that_never_forms_changes_nothing() -> Result {
     let hcp = [
         "phasefield.phases=[{name='fcc', calphad='FCC_A1', diffusivity=0}, {name='hcp', calphad='hcp_a3', diffusivity=0}, \

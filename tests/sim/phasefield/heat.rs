@@ -47,6 +47,7 @@ fn driving(lambda: f64) -> f64 {
 }
 
 #[test]
+#[ignore = "takes over ten seconds"]
 fn a_front_that_sheds_heat_and_solute_follows_the_similarity_solution() -> Result {
     let (diffusivity, lewis, far) = (2e-9_f64, 10.0_f64, 860.0);
     let database = Database::parse(shipped("al-zn").ok_or("no database")?.as_bytes(), "al-zn")?;

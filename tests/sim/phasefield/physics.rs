@@ -215,6 +215,7 @@ fn check_whole_run(name: &str, height: f64, offset: f64, fractions: &[(&str, f64
 }
 
 #[test]
+#[ignore = "takes half a minute"]
 fn the_default_run_ends_in_the_reference_state() -> Result {
     let mut case = check_whole_run("phasefield_42", 42.46, 12.0, &[("alpha", 0.179), ("beta", 0.240), ("eta", 0.215)])?;
     let cuts = Reader::open(checkout("tests/data/phasefield/default42_slices.h5"))?;

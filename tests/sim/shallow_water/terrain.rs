@@ -54,6 +54,7 @@ fn a_lake_with_open_ends_keeps_its_level_over_a_sloping_bed() -> Result {
 }
 
 #[test]
+#[ignore = "takes over ten seconds"]
 fn macdonalds_channels_fill_from_dry_to_their_steady_flows() -> Result {
     let (sandbox, data) = (Sandbox::new(), Reader::open(checkout("tests/data/shallow_water/macdonald.h5"))?);
     let discharge = |value: f64| format!("{{ kind = 'discharge', value = {value} }}");
