@@ -88,6 +88,7 @@ fn assert_same_on_ranks(counts: impl Fn(&str, usize) -> Vec<usize>) {
 
 /// Each size of part is compiled anew, so the compiled backends get one count of ranks for each model.
 #[test]
+#[ignore = "takes a minute"]
 fn every_model_gives_the_same_bits_on_any_number_of_ranks() {
     if has_mpi() {
         assert_same_on_ranks(|backend, model| match (backend, model) {

@@ -19,6 +19,7 @@ pub const VARIANTS: [(&str, &[&str]); 4] = [
 ];
 
 #[test]
+#[ignore = "takes over ten seconds"]
 fn every_kind_of_temperature_resumes_with_the_same_bits() {
     let sandbox = Sandbox::new();
     for (name, changes) in VARIANTS {

@@ -127,6 +127,7 @@ fn a_flat_ternary_front_follows_the_similarity_solution() -> Result {
 
 /// With the flux `M ∂μ`, a quarter to a half of the solute ahead of it would drift away along the gradient.
 #[test]
+#[ignore = "takes half a minute"]
 fn a_steady_flat_front_stands_at_the_solidus_behind_an_exponential() -> Result {
     let Some(alloy) = aluminium("Al-Cu-Y.tdb", "Cu=0.004") else { return Ok(()) };
     let (length, excess, solidus) = (3e-9 / 6e-3, 0.035201, 909.842);

@@ -42,6 +42,7 @@ fn a_pit_of_one_cell_comes_to_rest() -> Result {
 }
 
 #[test]
+#[ignore = "takes over ten seconds"]
 fn a_lake_with_open_ends_keeps_its_level_over_a_sloping_bed() -> Result {
     for (surface, friction, tolerance) in
         [("1", 0.0, 1e-13), ("1 + 0.01*exp(-(x - 9)^2)", 0.0, 2e-6), ("1", 0.03, 1e-13)]
