@@ -307,7 +307,11 @@ pub enum Either<A, B> {
 
 impl<A: Read, B: Read> Read for Either<A, B> {
     fn read(value: &Value, config: &Config) -> Result<Self> {
-        match (A::schema().resemblance(value), B::schema().resemblance(value)) {
+        let forms = [A::schema(), B::schema()];
+        if crate::schema::is_expression_not_path(&forms, value) {
+            return A::read(value, config).map(Self::Left);
+        }
+        match (forms[0].resemblance(value), forms[1].resemblance(value)) {
             (0, 0) => Err(value.mismatch(&Self::schema().in_words())),
             // A misspelt choice looks as much like an expression as like that choice.
             (1, 1) if matches!(value.data, Data::Text(_)) => A::read(value, config)

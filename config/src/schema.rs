@@ -215,10 +215,22 @@ pub(crate) fn find_variant<'a>(variants: &'a [Variant], name: &str) -> Option<&'
     variants.iter().find(|variant| plain(variant.name) == plain(name))
 }
 
+/// Where a key takes a number or a path, a text is a path only if it starts like a folder, or has an extension and
+/// is no expression, as `1.e5` is.
+pub(crate) fn is_expression_not_path(forms: &[Schema], value: &Value) -> bool {
+    let is_path = |text: &str| {
+        let has_extension = text.rsplit_once('.').is_some_and(|(_, last)| last.starts_with(char::is_alphabetic));
+        let has_folder = ["/", "./", "../", "~/"].iter().any(|start| text.starts_with(start));
+        has_folder || has_extension && crate::Formula::parse(text, &value.place).is_err()
+    };
+    matches!(forms, [Schema::Number(_), Schema::Path]) && value.text().is_some_and(|text| !is_path(text))
+}
+
 /// The schema that applies to `value`, with alternatives decided: a tagged table becomes its variant's table.
 pub(crate) fn applicable<'a>(schema: &'a Schema, value: &Value) -> Cow<'a, Schema> {
     match schema {
         Schema::Deferred(_, schema) => Cow::Owned(applicable(&schema(), value).into_owned()),
+        Schema::AnyOf(forms) if is_expression_not_path(forms, value) => Cow::Borrowed(&forms[0]),
         // Reversed, since the first form wins a tie.
         Schema::AnyOf(forms) => match forms.iter().rev().max_by_key(|form| form.resemblance(value)) {
             Some(form) => applicable(form, value),
