@@ -47,7 +47,7 @@ enum Command {
     /// Describe an output: its scenario, its frames, and each field's range and mean
     Inspect(commands::inspect::Args),
     /// Draw fields and diagnostics as a picture, or the frames as an animation
-    Plot(crate::plot::Args),
+    Plot(commands::plot::Args),
     /// Find the largest difference in each field of two outputs
     Compare(commands::compare::Args),
     /// Make run.h5 from the frames of a run that was stopped or killed

@@ -32,11 +32,6 @@ pub(crate) fn refuse_slips(config: &Config, schema: &Schema) -> sim_config::Resu
 }
 
 impl Scenario {
-    /// Refuses an override that adds a definition which nothing uses.
-    pub(crate) fn without_slips(self) -> Result<Self> {
-        Ok(refuse_slips(&self.config, &self.schema).map(|()| self)?)
-    }
-
     /// Reads every input once, to check it and to know it by its content. For the first state that is the values that
     /// are taken, whatever else their file holds.
     pub(crate) fn identify_inputs(&self) -> Result<Readings> {

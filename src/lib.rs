@@ -1,9 +1,11 @@
 //! Simulations from a TOML file, on CPU, CUDA and OpenCL, with the same bits on each.
 //!
-//! A [`Scenario`] is a checked config. Started on a backend from [`BackendChoice`], it becomes a [`Case`], which takes
-//! steps and hands out fields. [`main`] is the whole command line, for a program that adds models of its own.
+//! A [`Job`] is a checked config of any model, which runs into a folder as `sim run` does. A [`Scenario`] is one of a
+//! grid model. Started on a backend from [`BackendChoice`], it becomes a [`Case`], which takes steps and hands out
+//! fields. [`main`] is the whole command line, for a program that adds models of its own.
 
 mod backend;
+mod bench;
 mod case;
 mod cli;
 mod clock;
@@ -11,13 +13,16 @@ mod commands;
 mod console;
 mod error;
 mod fmm;
+mod folder;
 mod inputs;
+mod job;
 mod plot;
 mod ranks;
 mod run;
 mod scenario;
 mod schedule;
 mod sections;
+mod summary;
 mod system;
 mod tuning;
 mod units;
@@ -26,5 +31,10 @@ pub use backend::{BackendChoice, DeviceChoice};
 pub use case::Case;
 pub use cli::main;
 pub use error::{Error, Result};
+pub use folder::Earlier;
+pub use job::{Job, Report, RunOptions};
+pub use run::{Observer, Progress};
 pub use scenario::Scenario;
+pub use sim_core::Fault;
+pub use summary::Plan;
 pub use {sim_config as config, sim_core as core, sim_models as models, sim_store as store};

@@ -199,6 +199,6 @@ pub(crate) fn driver_schema() -> Schema {
     Sections::schema()
 }
 
-fn owned(texts: &[&str]) -> Vec<String> {
+pub(crate) fn owned(texts: &[&str]) -> Vec<String> {
     texts.iter().map(|&text| text.into()).collect()
 }

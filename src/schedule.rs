@@ -110,3 +110,11 @@ pub(crate) fn in_toml(choices: &KernelSchedule) -> String {
     ];
     format!("{{ {} }}", entries.into_iter().flatten().collect::<Vec<_>>().join(", "))
 }
+
+/// Gives every kernel this placement, if there is one.
+pub(crate) fn force(schedule: &mut Schedule, placement: Option<Placement>) {
+    if placement.is_some() {
+        schedule.all.placement = placement;
+        schedule.kernels.values_mut().for_each(|choices| choices.placement = None);
+    }
+}

@@ -10,6 +10,7 @@ pub(crate) mod devices;
 pub(crate) mod inspect;
 pub(crate) mod new;
 pub(crate) mod pack;
+pub(crate) mod plot;
 pub(crate) mod run;
 pub(crate) mod schema;
 pub(crate) mod sweep;
@@ -20,12 +21,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use sim_config::Config;
-use sim_core::{Backend, Placement, Schedule};
+use sim_core::{Backend, Placement};
 use sim_models::Registry;
 
 use crate::ranks::Ranks;
 use crate::run::signals;
-use crate::{BackendChoice, DeviceChoice, Error, Result, console, system};
+use crate::summary::Summary;
+use crate::{BackendChoice, DeviceChoice, Error, Job, Result, console, system};
 
 /// What every command is given.
 pub(crate) struct Context<'a> {
@@ -40,6 +42,12 @@ impl Context<'_> {
     /// Prints a command's result, as `object` under `--json` and otherwise as `text`.
     pub fn print(&self, object: &impl serde::Serialize, text: impl Display) -> Result<()> {
         if self.json { self.print_json(object) } else { console::print(text) }
+    }
+
+    /// Prints a job's result, on the first rank.
+    pub fn print_summary(&self, Summary { json, text }: &Summary) -> Result<()> {
+        let shown = if self.json { json } else { text };
+        if shown.is_empty() || !self.ranks.is_first() { Ok(()) } else { console::print(shown) }
     }
 
     /// Prints `object` under `--json`, on the first rank.
@@ -67,6 +75,10 @@ impl ConfigArgs {
         Ok(Config::load(&self.path, &self.overrides)?)
     }
 
+    pub fn job(&self, context: &Context) -> Result<Job> {
+        Job::new(self.load()?, context.registry)
+    }
+
     /// `out/<config name>`.
     pub fn default_folder(&self) -> PathBuf {
         let name = self.path.file_stem().filter(|name| *name != "." && *name != "..");
@@ -86,19 +98,9 @@ pub(crate) struct ScheduleArgs {
 }
 
 impl ScheduleArgs {
-    /// The model `fmm` has no stencils, so it must not seem to follow these options.
-    pub fn refuse_for_fmm(&self, others_given: bool) -> Result<()> {
-        if self.tune || self.schedule.is_some() || others_given {
-            return Err(Error::Usage("the model `fmm` has no grid kernels to schedule, tune, vary or emit".into()));
-        }
-        Ok(())
-    }
-
-    pub fn force(&self, schedule: &mut Schedule) {
-        let Some(name) = &self.schedule else { return };
-        schedule.all.placement =
-            Placement::ALL.into_iter().find(|placement| name.eq_ignore_ascii_case(placement.name()));
-        schedule.kernels.values_mut().for_each(|choices| choices.placement = None);
+    pub fn placement(&self) -> Option<Placement> {
+        let name = self.schedule.as_ref()?;
+        Placement::ALL.into_iter().find(|placement| name.eq_ignore_ascii_case(placement.name()))
     }
 }
 
@@ -132,6 +134,17 @@ impl BackendArgs {
             ranks.warn_of_binding();
         }
         Ok(backend)
+    }
+
+    /// Whether `job` is to be given a backend. One that can do without gets none for `auto` and `cpu`.
+    pub fn is_opened_for(&self, job: &Job) -> bool {
+        job.needs_backend()
+            || self.device.is_some()
+            || !matches!(self.backend, BackendChoice::Auto | BackendChoice::Cpu)
+    }
+
+    pub fn open_for(&self, job: &Job, ranks: &Ranks) -> Result<Option<Arc<dyn Backend>>> {
+        self.is_opened_for(job).then(|| self.open(ranks)).transpose()
     }
 
     /// Sizes rayon's pool, unless it is running already.

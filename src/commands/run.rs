@@ -1,16 +1,14 @@
 //! `sim run`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sim_config::Config;
 use sim_core::Backend;
 
 use super::{BackendArgs, ConfigArgs, Context, ScheduleArgs};
-use crate::fmm::{self, Fmm};
 use crate::ranks::split;
-use crate::run::{Earlier, Report, Run};
-use crate::{Result, Scenario, tuning, units};
+use crate::{Earlier, Job, Result, RunOptions, units};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -54,26 +52,19 @@ impl Args {
             _ => Earlier::Refuse,
         };
         options.backend.start_threads(context.ranks)?;
-        let config = config.load()?;
-        if fmm::is_chosen(&config, context.registry)? {
-            options.schedule.refuse_for_fmm(false)?;
-            let report = Fmm::new(config)?.without_slips()?.run(context, &options.backend, &folder, earlier)?;
-            return context.print(&report.object, report.text);
-        }
-        let scenario = options.scenario(context, config)?.without_slips()?;
-        let report = options.run(context, scenario, &*options.backend.open(context.ranks)?, &folder, earlier)?;
-        context.print_json(&report)?;
+        let job = options.own_part(context, config.job(context)?)?;
+        let options = options.for_job(context, options.backend.open_for(&job, context.ranks)?, earlier);
+        let report = job.run_on(context.ranks, &folder, &options)?;
+        context.print_summary(&report.summary)?;
         report.conclude()
     }
 }
 
 impl Options {
-    /// This rank's part of a config.
-    pub fn scenario(&self, context: &Context, config: Config) -> Result<Scenario> {
-        let scenario = Scenario::new(config, context.registry)?;
-        let program = scenario.program();
-        let parts = split::choose(program.grid(), program.halo(), context.ranks.count, self.ranks)?;
-        scenario.split(context.registry, parts, context.ranks.rank)
+    /// This rank's part of a job that can follow these options.
+    pub fn own_part(&self, context: &Context, job: Job) -> Result<Job> {
+        job.require_kernels_if(self.schedule.tune || self.schedule.placement().is_some())?;
+        job.split(context.registry, self.ranks, context.ranks.count, context.ranks.rank)
     }
 
     /// When `--max-wall-time` runs out.
@@ -81,18 +72,8 @@ impl Options {
         self.max_wall_time.and_then(|limit| context.began.checked_add(limit))
     }
 
-    pub fn run(
-        &self,
-        context: &Context,
-        mut scenario: Scenario,
-        backend: &dyn Backend,
-        folder: &Path,
-        earlier: Earlier,
-    ) -> Result<Report> {
-        let deadline = self.deadline(context);
-        self.schedule.force(&mut scenario.schedule);
-        let tune = self.schedule.tune.then(|| scenario.schedule.clone());
-        scenario.schedule = tuning::with_winners(&scenario.schedule, backend, &scenario.program());
-        Run { folder, earlier, backend, ranks: context.ranks, deadline, tune }.execute(scenario)
+    pub fn for_job(&self, context: &Context, backend: Option<Arc<dyn Backend>>, earlier: Earlier) -> RunOptions {
+        let (deadline, placement, tune) = (self.deadline(context), self.schedule.placement(), self.schedule.tune);
+        RunOptions { backend, earlier, deadline, placement, tune, observer: None }
     }
 }

@@ -1,7 +1,6 @@
-//! The model `fmm`: its config, and what the commands do with it. The work itself is in `sim_fmm`.
+//! The model `fmm`: its config, and what a job does with it. The work itself is in `sim_fmm`.
 
 mod calibration;
-mod commands;
 mod input;
 mod keys;
 mod memory;
@@ -9,6 +8,7 @@ pub(crate) mod output;
 mod report;
 mod stored;
 mod study;
+mod work;
 
 use std::num::NonZero;
 
@@ -18,6 +18,7 @@ use sim_fmm::{ListOptions, Orders, Partition, Translation, TreeOptions, laplace}
 use self::calibration::Timings;
 use self::input::Input;
 use self::keys::{CalibrateKeys, FmmKeys, Keys, MathKey, ModelKey, PrecisionKey};
+pub(crate) use self::work::Processor;
 
 /// The value of `model` that selects it.
 pub(crate) const NAME: &str = "fmm";
@@ -95,11 +96,6 @@ impl Fmm {
             saved,
             calibrate,
         })
-    }
-
-    /// Refuses an override that adds a definition which nothing uses.
-    pub fn without_slips(self) -> Result<Self> {
-        crate::inputs::refuse_slips(&self.config, &schema()).map(|()| self)
     }
 
     pub fn config(&self) -> &Config {

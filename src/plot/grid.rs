@@ -12,7 +12,7 @@ use crate::Result;
 use crate::units::number;
 
 /// What is drawn of each frame.
-pub(super) struct Scene<'a> {
+pub(crate) struct Scene<'a> {
     pub output: &'a Output,
     pub planes: Vec<Plane<'a>>,
     pub fields: Vec<Subject>,
@@ -104,7 +104,7 @@ impl Scene<'_> {
 }
 
 /// Some diagnostics over time.
-pub(super) fn history(output: &Output, subject: &Subject, scale: Scale) -> Result<Lines> {
+pub(crate) fn history(output: &Output, subject: &Subject, scale: Scale) -> Result<Lines> {
     let series = series(subject, |dataset| {
         Ok(output.diagnostic(dataset)?.into_iter().map(|value| scale.place(value)).collect())
     })?;

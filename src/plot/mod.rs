@@ -3,12 +3,11 @@
 //! This module chooses and reads what is shown, and `sim_plot` draws it.
 
 pub(crate) mod alloy;
-mod command;
 mod grains;
-mod grid;
-mod plane;
-mod style;
-mod subjects;
+pub(crate) mod grid;
+pub(crate) mod plane;
+pub(crate) mod style;
+pub(crate) mod subjects;
 
 use std::path::Path;
 
@@ -17,7 +16,6 @@ use sim_plot::colors::category;
 use sim_plot::{Bars, EncodingError, Figure, Format, Interval, Lines, Panel, Scale, Series};
 use sim_store::{Output, PREVIEW_FILE, Provenance};
 
-pub(crate) use self::command::Args;
 use self::grid::Scene;
 use self::plane::Plane;
 use self::subjects::Subject;
@@ -37,7 +35,7 @@ pub(crate) fn leave_preview(folder: &Path) {
         Ok(sim_store::write_whole(&folder.join(PREVIEW_FILE), &bytes)?)
     };
     if let Err(error) = write() {
-        tracing::warn!("there is no {PREVIEW_FILE}: {}", error.to_string().trim_start_matches("error: "));
+        tracing::warn!("there is no {PREVIEW_FILE}: {}", error.message());
     }
 }
 
@@ -86,7 +84,7 @@ fn preview(path: &Path) -> Result<Figure> {
 }
 
 /// The costs and seconds of each stage, if the output is an FMM's.
-fn fmm_figure(path: &Path) -> Result<Option<Figure>> {
+pub(crate) fn fmm_figure(path: &Path) -> Result<Option<Figure>> {
     let file = Output::open_file(path)?;
     if Provenance::read(&file)?.model != fmm::NAME {
         return Ok(None);

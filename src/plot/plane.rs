@@ -7,7 +7,7 @@ use sim_store::Output;
 use crate::units::number;
 use crate::{Error, Result};
 
-pub(super) const AXES: [&str; 3] = ["x", "y", "z"];
+pub(crate) const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// Larger planes are averaged down to this many cells along an axis while they are read.
 const MAX_CELLS: usize = 2048;
@@ -15,7 +15,7 @@ const SLAB_CELLS: usize = 1 << 20;
 
 /// The value of `--slice`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Slice {
+pub(crate) struct Slice {
     axis: usize,
     position: Option<f64>,
 }
@@ -31,7 +31,7 @@ impl Slice {
     }
 }
 
-pub(super) struct Plane<'a> {
+pub(crate) struct Plane<'a> {
     output: &'a Output,
     region: Region,
     /// The grid's axes that run across and up the picture, and the one that is cut in 3D.

@@ -14,7 +14,7 @@ const BODIES: &str = "solid";
 
 /// The range and the levels are places on the scale.
 #[derive(Default)]
-pub(super) struct Style {
+pub(crate) struct Style {
     pub map: Option<ColorMap>,
     pub scale: Scale,
     /// Replaces the range of every field.
@@ -26,7 +26,7 @@ pub(super) struct Style {
 }
 
 /// A plane of a field.
-pub(super) struct Reading {
+pub(crate) struct Reading {
     /// Each cell's place on the scale, which in a body is NaN.
     pub places: Vec<f64>,
     pub span: Interval,

@@ -16,7 +16,7 @@ const PHASE_PREFIX: &str = "phi_";
 const FAMILIES: [&str; 2] = ["fraction_", "solute_"];
 
 /// One dataset of a panel.
-pub(super) struct Member {
+pub(crate) struct Member {
     pub dataset: String,
     pub label: String,
     pub color: Color,
@@ -31,7 +31,7 @@ impl Member {
 }
 
 /// What one panel shows.
-pub(super) struct Subject {
+pub(crate) struct Subject {
     pub name: String,
     pub members: Vec<Member>,
     pub kind: Kind,
@@ -39,7 +39,7 @@ pub(super) struct Subject {
 
 /// How an image colours the members.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Scale,
     /// They are shares of a whole, whose colours are mixed.
     Mixture,

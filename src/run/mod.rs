@@ -4,6 +4,7 @@
 //! folder and knows its history; the others write their parts of each snapshot.
 
 mod needs;
+mod plan;
 mod progress;
 mod report;
 mod resume;
@@ -14,51 +15,19 @@ mod writer;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use sim_config::Input;
 use sim_core::{Backend, Precision, Real, Schedule};
 use sim_store::{Folder, History, LIVE_FILE, Layout, Number, RUN_FILE, Recorder, Restart};
 
 pub(crate) use self::needs::Needs;
+pub use self::progress::{Observer, Progress};
 pub(crate) use self::report::Report;
 pub(crate) use self::resume::{is_finished, require_unmixed};
 use self::time_loop::{Deadlines, Ending, Stop, TimeLoop};
 use self::writer::{Destination, Writer};
+use crate::folder::{Earlier, claim};
 use crate::ranks::Ranks;
 use crate::tuning::{self, Effort};
 use crate::{Case, Error, Result, Scenario, case, system, units};
-
-/// What to do with an earlier output in the folder.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Earlier {
-    Refuse,
-    Resume,
-    Replace,
-}
-
-/// Takes a folder for a run, unless an earlier output forbids it.
-pub(crate) fn claim(path: &Path, earlier: Earlier, inputs: &[Input]) -> Result<Folder> {
-    let folder = Folder::lock(path).map_err(|error| Error::Usage(error.to_string()))?;
-    spare_inputs(path, inputs)?;
-    if folder.has_output()? && earlier == Earlier::Refuse {
-        return Err(Error::Usage(format!(
-            "{} holds an earlier output\n  help: --resume continues it, --force replaces it, --out chooses another folder",
-            path.display()
-        )));
-    }
-    Ok(folder)
-}
-
-/// Refuses a folder in which a run would replace one of these files.
-pub(crate) fn spare_inputs(folder: &Path, inputs: &[Input]) -> Result<()> {
-    let mut files = inputs.iter().filter_map(|input| Some((&input.key, input.path.as_ref()?)));
-    let Some((key, file)) = files.find(|(_, file)| Folder::would_replace(folder, file)) else { return Ok(()) };
-    Err(Error::Usage(format!(
-        "{} is an input (`{key}`), and a run in {} would replace it\n  \
-         help: choose another folder with --out, or move the file",
-        file.display(),
-        folder.display()
-    )))
-}
 
 /// Where and on what a scenario is to run.
 pub(crate) struct Run<'a> {
@@ -70,6 +39,9 @@ pub(crate) struct Run<'a> {
     pub deadline: Option<Instant>,
     /// If the kernels are to be tuned first, the choices that the user has made.
     pub tune: Option<Schedule>,
+    pub observer: Option<&'a Observer>,
+    /// Draws the newest frame in a folder.
+    pub leave_preview: fn(&Path),
 }
 
 impl Run<'_> {
@@ -157,7 +129,7 @@ impl Run<'_> {
         let deadlines = Deadlines { stop: self.deadline, between_checkpoints };
         let (first_step, earlier_evaluations) = (case.step(), case.rate_evaluations().unwrap_or(0));
         let Ending { outcome, history, loop_time, output_time } =
-            TimeLoop::new(&mut case, self.ranks, layout, recorder, writer, deadlines).run();
+            TimeLoop::new(&mut case, self.ranks, layout, recorder, writer, deadlines).run(self.observer);
         let report = Report {
             first_step,
             steps: case.step() - first_step,
@@ -191,7 +163,7 @@ impl Run<'_> {
         let is_drawn =
             finished && compression > 0 && history.as_ref().is_some_and(|history| history.write_index().is_ok());
         if is_drawn {
-            crate::plot::leave_preview(self.folder);
+            (self.leave_preview)(self.folder);
         }
         let close =
             |history: History| if finished { history.pack(compression).map(drop) } else { history.write_index() };
@@ -199,7 +171,7 @@ impl Run<'_> {
         let kept = format!("note: the frames are kept in {}; --resume finishes the work", self.folder.display());
         self.ranks.agree(written.map_err(|error| Error::from(error).remark(kept)))?;
         if frames > 0 && !is_drawn {
-            crate::plot::leave_preview(self.folder);
+            (self.leave_preview)(self.folder);
         }
         Ok(Report { finished, frames, output: self.folder.join(if finished { RUN_FILE } else { LIVE_FILE }), ..report })
     }
@@ -211,7 +183,7 @@ impl Run<'_> {
         };
         // On a full disk this fails too, and the older index stays.
         if history.write_index().is_ok() {
-            crate::plot::leave_preview(self.folder);
+            (self.leave_preview)(self.folder);
         }
         error.remark(format_args!(
             "note: {} kept, up to step {} (t = {}); `sim pack {}` makes run.h5 of them",

@@ -1,5 +1,6 @@
-//! How far a run has come: a bar on a terminal, and otherwise a plain line now and then.
+//! How far a run has come: told to an observer, or else a bar on a terminal, or else a plain line now and then.
 
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -13,7 +14,23 @@ const BAR_LENGTH: u64 = 1000;
 const FIRST_LINE_AFTER: Duration = Duration::from_secs(5);
 const LONGEST_SILENCE: Duration = Duration::from_secs(600);
 
-pub(super) struct Progress {
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The steps taken, those before a restart included.
+    pub step: u64,
+    /// The time reached.
+    pub time: f64,
+    /// The share of the run that is done, from 0 to 1.
+    pub share: f64,
+}
+
+/// Is called between steps, about ten times a second. If it breaks, the run saves its state and stops.
+pub type Observer = dyn Fn(&Progress) -> ControlFlow<()> + Send + Sync;
+
+pub(super) struct Watch<'a> {
+    observer: Option<&'a Observer>,
     bar: Option<ProgressBar>,
     cells: f64,
     began: Instant,
@@ -22,9 +39,9 @@ pub(super) struct Progress {
     next_line: Duration,
 }
 
-impl Progress {
-    pub fn begin(clock: &Clock, cells: usize) -> Self {
-        let bar = tracing::enabled!(Level::INFO).then(|| {
+impl<'a> Watch<'a> {
+    pub fn begin(clock: &Clock, cells: usize, observer: Option<&'a Observer>) -> Self {
+        let bar = (observer.is_none() && tracing::enabled!(Level::INFO)).then(|| {
             let style = ProgressStyle::with_template("{bar:24} {wide_msg}").expect("the template is valid");
             ProgressBar::new(BAR_LENGTH).with_style(style)
         });
@@ -32,10 +49,14 @@ impl Progress {
         let bar = bar.filter(|bar| !bar.is_hidden());
         console::set_bar(bar.clone());
         let (first_step, first_share) = (clock.step(), clock.progress());
-        Self { bar, cells: cells as f64, began: Instant::now(), first_step, first_share, next_line: FIRST_LINE_AFTER }
+        let (cells, began) = (cells as f64, Instant::now());
+        Self { observer, bar, cells, began, first_step, first_share, next_line: FIRST_LINE_AFTER }
     }
 
-    pub fn update(&mut self, clock: &Clock) {
+    pub fn update(&mut self, clock: &Clock) -> ControlFlow<()> {
+        if let Some(observer) = self.observer {
+            return observer(&Progress { step: clock.step(), time: clock.shown_time(), share: clock.progress() });
+        }
         let elapsed = self.began.elapsed();
         if let Some(bar) = &self.bar {
             bar.set_position((clock.progress() * BAR_LENGTH as f64) as u64);
@@ -44,6 +65,7 @@ impl Progress {
             tracing::info!("{}", self.line(clock, elapsed.as_secs_f64()));
             self.next_line = elapsed + (elapsed / 2).clamp(FIRST_LINE_AFTER, LONGEST_SILENCE);
         }
+        ControlFlow::Continue(())
     }
 
     fn line(&self, clock: &Clock, seconds: f64) -> String {
@@ -59,7 +81,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for Watch<'_> {
     fn drop(&mut self) {
         console::set_bar(None);
         self.bar.iter().for_each(ProgressBar::finish_and_clear);

@@ -51,6 +51,7 @@ impl Report {
                 });
             }
             Some(Stop::WallTime) => tracing::info!("stopped by --max-wall-time at {place}: {saved}"),
+            Some(Stop::Observer) => tracing::info!("stopped at {place}: {saved}"),
             None if self.steps == 0 => tracing::info!("finished at {place}: {}", self.result()),
             None => tracing::info!(
                 "finished at {place}: {} in {}, {}\n{}",

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use sim_core::Real;
 use sim_store::{History, Kind, Layout, Number, Recorder, Row};
 
-use super::progress::Progress;
+use super::progress::{Observer, Watch};
 use super::signals::Deferral;
 use super::writer::{Snapshot, Writer};
 use crate::ranks::Ranks;
@@ -23,6 +23,7 @@ const POLL_GROWTH: u64 = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stop {
     WallTime,
+    Observer,
     Signal(u8),
 }
 
@@ -83,12 +84,12 @@ impl<'a, T: Real + Number> TimeLoop<'a, T> {
     }
 
     /// Runs, and then gets all that was saved onto the disk, however the run has ended.
-    pub fn run(mut self) -> Ending {
+    pub fn run(mut self, observer: Option<&Observer>) -> Ending {
         let (signals, began) = (Deferral::begin(), Instant::now());
         self.case.simulation().forbid_writes(true);
         let is_fresh = self.recorder.is_empty();
         let outcome = self.output(if is_fresh { Self::save_first_frame } else { Self::close_if_finished });
-        let outcome = outcome.and_then(|()| self.take_steps(&signals));
+        let outcome = outcome.and_then(|()| self.take_steps(&signals, observer));
         let loop_time = began.elapsed().saturating_sub(self.output_time);
         self.case.simulation().forbid_writes(false);
         let outcome = self.ranks.agree(outcome);
@@ -118,15 +119,17 @@ impl<'a, T: Real + Number> TimeLoop<'a, T> {
         self.save(Kind::Closing, Vec::new())
     }
 
-    fn take_steps(&mut self, signals: &Deferral) -> Result<Option<Stop>> {
-        let mut progress = Progress::begin(self.case.clock(), self.layout.grid.whole().len());
+    fn take_steps(&mut self, signals: &Deferral, observer: Option<&Observer>) -> Result<Option<Stop>> {
+        let mut watch = Watch::begin(self.case.clock(), self.layout.grid.whole().len(), observer);
         while !self.case.is_finished() {
             self.step()?;
             if self.case.step() == self.next_poll && !self.case.is_finished() {
                 if let Some(stop) = self.poll(signals.received())? {
                     return Ok(Some(stop));
                 }
-                progress.update(self.case.clock());
+                if watch.update(self.case.clock()).is_break() {
+                    return self.checkpoint().map(|()| Some(Stop::Observer));
+                }
             }
         }
         Ok(None)

@@ -14,6 +14,7 @@ mod flows;
 mod fmm;
 mod grains;
 mod inputs;
+mod jobs;
 mod keeping;
 mod mpi;
 mod phasefield;

@@ -5,20 +5,20 @@ mod results;
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::json;
-use sim_config::{Config, IdleOverride, Schema};
+use sim_config::{Config, IdleOverride};
 use sim_core::Backend;
 use sim_store::{Folder, RUN_FILE};
 
 use self::combinations::{Combination, Variation};
 use self::results::{Outcome, Status, Table};
 use super::{ConfigArgs, Context, run};
-use crate::fmm::{self, Fmm};
-use crate::run::{Earlier, signals};
+use crate::run::signals;
 use crate::units::counted;
-use crate::{Error, Result, Scenario};
+use crate::{Earlier, Error, Job, Result};
 
 /// The most combinations that are looked at before the first is run.
 const SAMPLED: usize = 1000;
@@ -32,32 +32,6 @@ pub(crate) struct Args {
     vary: Vec<Variation>,
     #[command(flatten)]
     options: run::Options,
-}
-
-/// One combination's checked config.
-enum Job {
-    Grid(Box<Scenario>),
-    Fmm(Box<Fmm>),
-}
-
-impl Job {
-    fn config(&self) -> (&Config, Schema) {
-        match self {
-            Self::Grid(scenario) => (&scenario.config, scenario.schema.clone()),
-            Self::Fmm(fmm) => (fmm.config(), fmm::schema()),
-        }
-    }
-
-    /// Its last diagnostics, if `folder` holds it finished.
-    fn result_in(&self, folder: &Path) -> Result<Option<Vec<(String, f64)>>> {
-        let output = folder.join(RUN_FILE);
-        match self {
-            Self::Grid(scenario) => {
-                crate::run::is_finished(folder, scenario)?.then(|| results::last_row(&output)).transpose()
-            }
-            Self::Fmm(fmm) => fmm.require_same_config(&output).and_then(|()| Ok(Some(fmm::output::figures(&output)?))),
-        }
-    }
 }
 
 /// Does work whose warnings the runs themselves will give.
@@ -102,13 +76,13 @@ impl Args {
             tracing::info!("[{}/{}] {}", index + 1, combinations.len(), combination.overrides().join(" "));
             let outcome = &mut outcomes[index];
             (outcome.status, outcome.last) = (Status::Unfinished, Vec::new());
-            match context.ranks.agree(self.run(context, &*backend, combination, &folder.join(&outcome.folder))) {
+            match context.ranks.agree(self.run(context, &backend, combination, &folder.join(&outcome.folder))) {
                 Ok(Some(last)) => (outcome.status, outcome.last) = (Status::Finished, last),
                 Ok(None) => {}
                 Err(error) if error.exit_status() > 128 => signal = Err(error),
                 Err(error) => {
                     tracing::warn!("{} failed\n{error}", outcome.folder);
-                    let cause = error.to_string().lines().next().map(|line| line.trim_start_matches("error: ").into());
+                    let cause = error.message().lines().next().map(String::from);
                     (outcome.status, outcome.error) = (Status::Failed, cause);
                 }
             }
@@ -135,11 +109,7 @@ impl Args {
     fn job(&self, context: &Context, combination: &Combination) -> Result<Job> {
         let overrides = [self.config.overrides.clone(), combination.overrides()].concat();
         let config = Config::load(&self.config.path, &overrides)?;
-        if fmm::is_chosen(&config, context.registry)? {
-            self.options.schedule.refuse_for_fmm(false)?;
-            return Ok(Job::Fmm(Box::new(Fmm::new(config)?)));
-        }
-        Ok(Job::Grid(Box::new(self.options.scenario(context, config)?)))
+        self.options.own_part(context, Job::with_slips(config, context.registry)?)
     }
 
     /// The overrides that no run makes use of. A config that no combination makes valid is one mistake, and not a
@@ -154,7 +124,7 @@ impl Args {
                     continue;
                 }
             };
-            let (config, schema) = job.config();
+            let (config, schema) = job.config_and_schema();
             let here = config.idle_overrides(&schema);
             let is_wrong = |idle: &&IdleOverride| idle.is_new || idle.index >= self.config.overrides.len();
             let wrong: Vec<_> = here.iter().filter(is_wrong).map(|idle| idle.index).collect();
@@ -188,11 +158,11 @@ impl Args {
         let folders = combinations.iter().filter(|_| self.options.force).map(|one| sweep.join(one.folder_name()));
         let folders: HashSet<_> = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
         for job in sample(combinations).filter(|_| !folders.is_empty()).filter_map(|one| self.job(context, one).ok()) {
-            let (config, schema) = job.config();
+            let (config, schema) = job.config_and_schema();
             let inputs = config.inputs(&schema);
             for file in inputs.iter().filter_map(|input| input.path.as_ref()?.canonicalize().ok()) {
                 let mut owners = file.ancestors().filter(|folder| folders.contains(*folder));
-                owners.try_for_each(|folder| crate::run::spare_inputs(folder, &inputs))?;
+                owners.try_for_each(|folder| crate::folder::spare_inputs(folder, &inputs))?;
             }
         }
         Ok(())
@@ -202,22 +172,17 @@ impl Args {
     fn run(
         &self,
         context: &Context,
-        backend: &dyn Backend,
+        backend: &Arc<dyn Backend>,
         combination: &Combination,
         folder: &Path,
     ) -> Result<Option<Vec<(String, f64)>>> {
         let earlier = if self.options.force { Earlier::Replace } else { Earlier::Resume };
-        let scenario = match self.job(context, combination)? {
-            Job::Grid(scenario) => *scenario,
-            Job::Fmm(fmm) => {
-                fmm.run(context, &self.options.backend, folder, earlier)?;
-                return Ok(Some(fmm::output::figures(&folder.join(RUN_FILE))?));
-            }
-        };
-        let report = self.options.run(context, scenario, backend, folder, earlier)?;
+        let job = self.job(context, combination)?;
+        let backend = self.options.backend.is_opened_for(&job).then(|| backend.clone());
+        let report = job.run_on(context.ranks, folder, &self.options.for_job(context, backend, earlier))?;
         report.conclude()?;
-        let last_row = || if context.ranks.is_first() { results::last_row(&report.output) } else { Ok(Vec::new()) };
-        report.finished.then(last_row).transpose()
+        let figures = || if context.ranks.is_first() { report.figures() } else { Ok(Vec::new()) };
+        report.finished.then(figures).transpose()
     }
 }
 

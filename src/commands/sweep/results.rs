@@ -5,7 +5,6 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use sim_store::Output;
 use toml::Value;
 
 use super::combinations::Combination;
@@ -31,13 +30,6 @@ pub(super) struct Outcome {
     /// The step, the time and the diagnostics at the end.
     #[serde(skip)]
     pub last: Vec<(String, f64)>,
-}
-
-/// The last row of a run's diagnostics.
-pub(super) fn last_row(output: &Path) -> Result<Vec<(String, f64)>> {
-    let output = Output::open(output)?;
-    let names = ["step", "time"].map(String::from).into_iter().chain(output.layout().diagnostics.iter().cloned());
-    names.map(|name| Ok((name.clone(), output.diagnostic(&name)?.last().copied().unwrap_or(f64::NAN)))).collect()
 }
 
 /// The file, which is written anew as the runs finish.

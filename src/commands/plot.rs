@@ -8,13 +8,13 @@ use sim_plot::colors::ColorMap;
 use sim_plot::{Animation, Format, Interval, Scale};
 use sim_store::Output;
 
-use super::grid::{Scene, history};
-use super::plane::{Plane, Slice};
-use super::style::Style;
-use super::subjects::Subject;
-use crate::commands::Context;
+use super::Context;
+use crate::plot::grid::{Scene, history};
+use crate::plot::plane::{Plane, Slice};
+use crate::plot::style::Style;
+use crate::plot::subjects::Subject;
 use crate::units::number;
-use crate::{Error, Result};
+use crate::{Error, Result, plot};
 
 /// The most fields, and the most diagnostics, that are drawn without being named.
 const DEFAULT_PANELS: usize = 12;
@@ -90,8 +90,8 @@ impl Args {
             Some(folder) if folder.is_dir() => folder.join(default_name),
             out => out.unwrap_or_else(|| Output::locate(&self.path).with_file_name(default_name)),
         };
-        let (format, width) = (super::format_of(&path)?, self.width.map(usize::from));
-        let (bytes, frames) = if let Some(figure) = super::fmm_figure(&self.path)? {
+        let (format, width) = (plot::format_of(&path)?, self.width.map(usize::from));
+        let (bytes, frames) = if let Some(figure) = plot::fmm_figure(&self.path)? {
             self.refuse_options_of_grids(animates)?;
             (format.encode(&figure.draw(width))?, 1)
         } else {

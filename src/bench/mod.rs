@@ -1,57 +1,44 @@
-//! `sim bench`.
+//! Timing the kernels and the whole step of a scenario.
 
 mod measure;
 mod report;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use sim_core::{Backend, Placement};
 
 use self::measure::{Bench, whole_step};
 use self::report::Report;
-use super::{BackendArgs, ConfigArgs, Context, ScheduleArgs};
-use crate::fmm::{self, Fmm};
 use crate::run::Needs;
+use crate::summary::Summary;
 use crate::tuning::{self, Effort};
-use crate::{Error, Result, Scenario};
+use crate::{Error, Result, Scenario, schedule};
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(flatten)]
-    config: ConfigArgs,
-    #[command(flatten)]
-    backend: BackendArgs,
-    #[command(flatten)]
-    schedule: ScheduleArgs,
-    /// Take this many steps first, to time a developed state
-    #[arg(long, value_name = "STEPS", default_value_t = 0)]
-    after: u64,
-    /// The rounds of which the median is taken
-    #[arg(long, value_name = "N", default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
-    rounds: u16,
-    /// Time every kernel under each placement, with exact and fast math, and with and without ordering
-    #[arg(long)]
-    variants: bool,
-    /// Have --tune try every combination of choices, which can take minutes
-    #[arg(long, requires = "tune")]
-    exhaustive: bool,
-    /// Write the generated source of each timed kernel into this folder
-    #[arg(long, value_name = "DIR")]
-    emit: Option<PathBuf>,
+/// What is timed, and how.
+pub(crate) struct Options {
+    pub placement: Option<Placement>,
+    /// Of tuning, if there is any.
+    pub effort: Option<Effort>,
+    /// The steps that are taken first.
+    pub after: u64,
+    pub rounds: usize,
+    pub variants: bool,
+    /// The folder for the kernels' source.
+    pub emit: Option<PathBuf>,
 }
 
-impl Args {
-    pub fn execute(self, context: &Context) -> Result<()> {
-        self.backend.start_threads(context.ranks)?;
-        let config = self.config.load()?;
-        if fmm::is_chosen(&config, context.registry)? {
-            self.schedule.refuse_for_fmm(self.variants || self.emit.is_some() || self.after > 0)?;
-            return Fmm::new(config)?.without_slips()?.bench(context, &self.backend);
-        }
-        let mut scenario = Scenario::new(config, context.registry)?.without_slips()?;
-        self.schedule.force(&mut scenario.schedule);
+impl Options {
+    /// Whether it asks for anything that only a grid's kernels have.
+    pub fn concerns_kernels(&self) -> bool {
+        self.placement.is_some() || self.effort.is_some() || self.after > 0 || self.variants || self.emit.is_some()
+    }
+
+    pub fn time(&self, mut scenario: Scenario, backend: Arc<dyn Backend>) -> Result<Summary> {
+        schedule::force(&mut scenario.schedule, self.placement);
         // Which kernels have their variants listed must not depend on the state.
         scenario.schedule.fusion = scenario.schedule.fusion.or(self.variants.then_some(false));
-        let (backend, forced, program) =
-            (self.backend.open(context.ranks)?, scenario.schedule.clone(), scenario.program());
+        let (forced, program) = (scenario.schedule.clone(), scenario.program());
         scenario.schedule = tuning::with_winners(&forced, &*backend, &program);
         let layout = scenario.layout(&*backend);
         Needs::of(&scenario, &layout, &*backend).check_memory(&scenario, &*backend, 1)?;
@@ -64,18 +51,17 @@ impl Args {
         let operator_outputs = scenario.model.operator_outputs();
         let mut case = scenario.start(&*backend)?;
         case.advance(self.after)?;
-        let effort = self.schedule.tune.then_some(if self.exhaustive { Effort::Exhaustive } else { Effort::Descent });
-        if let Some(effort) = effort {
+        if let Some(effort) = self.effort {
             case.keeping_state(|case| tuning::tune(case, &*backend, &forced, effort))?;
         }
         let may_store = tuning::has_room_to_store(&*backend, &program);
         let bench = Bench {
             backend: backend.clone(),
             roofline,
-            rounds: self.rounds.into(),
+            rounds: self.rounds,
             forced,
             variants: self.variants,
-            effort,
+            effort: self.effort,
             may_store,
         };
         let step = match operator_outputs {
@@ -88,7 +74,7 @@ impl Args {
         if let Some(folder) = &self.emit {
             emit(folder, &report)?;
         }
-        context.print(&report, &report)
+        Summary::new(&report, &report)
     }
 }
 

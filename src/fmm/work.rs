@@ -1,4 +1,4 @@
-//! `sim run`, `sim check` and `sim bench` for the model `fmm`.
+//! Running, checking and timing the model `fmm`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,18 +6,17 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use sim_config::Config;
-use sim_core::Device;
+use sim_core::{Backend, Device};
 use sim_fmm::{Clock, Particles, Stage};
 use sim_store::{Provenance, RUN_FILE, Reader, Writer};
 
 use super::calibration::Timings;
 use super::input::Size;
-use super::report::Report;
 use super::{Fmm, NAME, memory};
-use crate::commands::{BackendArgs, Context};
-use crate::run::{Earlier, claim};
+use crate::folder::{Earlier, claim};
+use crate::summary::{Plan, Summary};
 use crate::units::{bytes, counted, number};
-use crate::{BackendChoice, Error, Result, console};
+use crate::{Error, Result, console};
 
 /// `sim bench` takes the shortest of this many runs.
 const BENCH_ROUNDS: usize = 3;
@@ -25,25 +24,19 @@ const BENCH_ROUNDS: usize = 3;
 const QUICKLY_REDONE: Duration = Duration::from_secs(1);
 
 /// What counts the lists and prices them.
-struct Processor {
-    backend: &'static str,
-    name: String,
+pub(crate) struct Processor {
+    pub backend: &'static str,
+    pub name: String,
     device: Option<Arc<dyn Device>>,
 }
 
 impl Processor {
-    /// `auto` means the CPU here, which is done with most problems before a GPU has started.
-    fn open(options: &BackendArgs, context: &Context) -> Result<Self> {
-        if context.ranks.count > 1 {
-            return Err(Error::Usage("the model `fmm` runs in one process; start it without mpirun".into()));
-        }
-        if matches!(options.backend, BackendChoice::Cuda | BackendChoice::Opencl) || options.device.is_some() {
-            let backend = options.open(context.ranks)?;
-            return Ok(Self { backend: backend.name(), name: backend.device_name(), device: backend.device() });
-        }
-        options.start_threads(context.ranks)?;
-        let backend = if options.backend == BackendChoice::Reference { "reference" } else { "cpu" };
-        Ok(Self { backend, name: counted(rayon::current_num_threads(), "thread"), device: None })
+    /// Without a backend it is the CPU, which is done with most problems before a GPU has started.
+    pub fn of(backend: Option<&dyn Backend>) -> Self {
+        let device = backend.and_then(Backend::device);
+        let threads = || counted(rayon::current_num_threads(), "thread");
+        let name = backend.filter(|_| device.is_some()).map_or_else(threads, Backend::device_name);
+        Self { backend: backend.map_or("cpu", Backend::name), name, device }
     }
 
     /// The fields that every model's `--json` has.
@@ -65,21 +58,21 @@ impl Processor {
 }
 
 impl Fmm {
-    /// Runs into a folder.
+    /// Runs into a folder, and calls `leave_preview` if it has written there.
     pub(crate) fn run(
         &self,
-        context: &Context,
-        backend: &BackendArgs,
+        processor: &Processor,
         path: &Path,
         earlier: Earlier,
-    ) -> Result<Report> {
-        let processor = Processor::open(backend, context)?;
+        leave_preview: fn(&Path),
+    ) -> Result<Summary> {
+        let started = Instant::now();
         let folder = claim(path, earlier, &self.config.inputs(&super::schema()))?;
         let output = path.join(RUN_FILE);
         if earlier == Earlier::Resume && folder.has_output()? {
             self.require_same_config(&output)?;
             let text = format!("{} is finished already", output.display());
-            return Ok(Report { object: processor.describe(Some(&output), 0.0), text });
+            return Summary::new(&processor.describe(Some(&output), 0.0), text);
         }
         let calibration_file = self.calibrate.as_ref().map(|_| Timings::path_in(path)).transpose()?;
         let (particles, charges) = self.load()?;
@@ -105,17 +98,17 @@ impl Fmm {
             tracing::info!("wrote {}", path.display());
         }
         let file = Writer::create(&output)?;
-        self.provenance(&processor).write(&file)?;
+        self.provenance(processor).write(&file)?;
         self.write(&file, &study, measurement.as_ref())?;
-        if context.began.elapsed() < QUICKLY_REDONE { file.finish_without_waiting() } else { file.finish() }?;
-        crate::plot::leave_preview(path);
+        if started.elapsed() < QUICKLY_REDONE { file.finish_without_waiting() } else { file.finish() }?;
+        leave_preview(path);
         tracing::info!("wrote {}", output.display());
-        Ok(self.report(common, size, &study, measurement.as_ref(), clock))
+        let report = self.report(common, size, &study, measurement.as_ref(), clock);
+        Summary::new(&report.object, report.text)
     }
 
-    /// Reads the files that the config names, and says what a run would need.
-    pub(crate) fn check(&self, context: &Context, backend: &BackendArgs) -> Result<()> {
-        let processor = Processor::open(backend, context)?;
+    /// Reads the files that the config names, and says what a run would need and whether that fits the memory.
+    pub(crate) fn plan(&self, processor: &Processor) -> Result<(Plan, Result<()>)> {
         let size = if self.input.reads_files() { Size::of(&self.load()?.0) } else { self.input.declared_size() };
         self.saved_timings(size.dimensions)?;
         let plan =
@@ -147,13 +140,13 @@ impl Fmm {
             ["memory", &format!("about {}{solver}", bytes(memory))],
             ["output", &format!("about {}", bytes(output))],
         ];
-        context.print(&object, console::table(&rows.map(|row| row.map(String::from))))?;
-        memory::require(memory, "the cost model")
+        let summary = Summary::new(&object, console::table(&rows.map(|row| row.map(String::from))))?;
+        let plan = Plan { memory_bytes: memory as u64, output_bytes: Some(output as u64), summary };
+        Ok((plan, memory::require(memory, "the cost model")))
     }
 
     /// Times each part of a run, and writes nothing.
-    pub(crate) fn bench(&self, context: &Context, backend: &BackendArgs) -> Result<()> {
-        let processor = Processor::open(backend, context)?;
+    pub(crate) fn bench(&self, processor: &Processor) -> Result<Summary> {
         let (particles, charges) = self.load()?;
         let timings = self.saved_timings(particles.dimensions())?;
         let (tree, tree_seconds) = shortest(|| self.build_tree(&particles, timings))?;
@@ -180,7 +173,7 @@ impl Fmm {
             processor.backend,
             processor.name
         );
-        context.print(&object, format!("{on}\n\n{}", console::table(&rows)))
+        Summary::new(&object, format!("{on}\n\n{}", console::table(&rows)))
     }
 
     fn load(&self) -> Result<(Particles, Option<Vec<f64>>)> {
