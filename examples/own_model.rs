@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use sim::config::{At, Config, Formula, NonNegative, section};
 use sim::core::{Action, Field, Kernel, Param, Program, Result, Simulation};
-use sim::models::{Dataset, Diagnostics, Expressions, Model, Physics, Registry, Setup};
+use sim::models::{Dataset, Diagnostics, Expressions, Model, Physics, Setup};
 
 section! {
     struct Keys {
@@ -85,5 +85,5 @@ impl Model for Decay {
 }
 
 fn main() -> ExitCode {
-    sim::main(Registry::built_in().add::<Decay>())
+    sim::App::new().model::<Decay>().main()
 }

@@ -1,13 +1,15 @@
 //! The command line.
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 use std::time::Instant;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 use sim_models::Registry;
 use tracing::level_filters::LevelFilter;
 
 use crate::commands::{self, Context};
+use crate::providers::{AUTO, Providers};
 use crate::ranks::{Launch, Ranks};
 use crate::run::signals;
 use crate::{Error, Result, console};
@@ -81,24 +83,24 @@ impl Command {
             Self::Schema => commands::schema::execute(context),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Cli::command(), "sim", &mut script);
+                clap_complete::generate(shell, &mut grammar(context.providers), "sim", &mut script);
                 console::print(String::from_utf8_lossy(&script))
             }
         }
     }
 }
 
-/// The whole `sim` command, for the models in `registry`. It takes over the process's signals and thread pool.
-///
-/// A crate that adds a model needs no other `main`:
-///
-/// ```no_run
-/// fn main() -> std::process::ExitCode {
-///     let registry = sim::models::Registry::built_in();
-///     sim::main(&registry)
-/// }
-/// ```
-pub fn main(registry: &Registry) -> ExitCode {
+/// The commands and their options, with these backends as the values of `--backend`.
+fn grammar(providers: &Providers) -> clap::Command {
+    let auto = PossibleValue::new(AUTO).help("A GPU if there is one, else `cpu`");
+    let named = providers.iter().map(|provider| PossibleValue::new(provider.name()).help(provider.description()));
+    let names = PossibleValuesParser::new([auto].into_iter().chain(named)).map(|name| name.to_ascii_lowercase());
+    let offer = |option: Arg| if option.get_id() == "backend" { option.value_parser(names.clone()) } else { option };
+    Cli::command().mut_subcommands(|command| command.mut_args(offer))
+}
+
+/// Does what a command line says, and returns the exit status.
+pub(crate) fn execute(registry: &Registry, providers: &Providers, arguments: Vec<OsString>) -> u8 {
     let began = Instant::now();
     // Until MPI runs, only the launcher knows which process is the one to speak.
     let launch = match Launch::of_this_process() {
@@ -106,7 +108,10 @@ pub fn main(registry: &Registry) -> ExitCode {
         Err(error) => return refuse(true, error.exit_status(), || console::tell(&error)),
     };
     let speaks = launch.is_none_or(|launch| launch.rank == 0);
-    let cli = match Cli::try_parse() {
+    if let Err(error) = providers.check_names().map_err(Error::from) {
+        return refuse(speaks, error.exit_status(), || console::tell(&error));
+    }
+    let cli = match grammar(providers).try_get_matches_from(arguments).and_then(|given| Cli::from_arg_matches(&given)) {
         Ok(cli) => cli,
         Err(error) => return refuse(speaks, error.exit_code() as u8, || drop(error.print())),
     };
@@ -114,7 +119,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         if launch.is_some_and(|launch| launch.rank == 1) {
             console::tell("warning: only the first rank does this command; with SIM_MPI=0 each process works alone");
         }
-        return ExitCode::SUCCESS;
+        return 0;
     }
     let ranks = match signals::install()
         .map_err(|error| Error::Failed(error.to_string()))
@@ -126,24 +131,24 @@ pub fn main(registry: &Registry) -> ExitCode {
     if ranks.is_first() {
         console::show_log(if cli.quiet { LevelFilter::WARN } else { LevelFilter::INFO });
     }
-    let context = Context { registry, ranks: &ranks, json: cli.json, began };
+    let context = Context { registry, providers, ranks: &ranks, json: cli.json, began };
     match ranks.agree(cli.command.execute(&context)) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         Err(error) => {
             if ranks.is_first() {
                 console::tell(&error);
             }
-            error.exit_status().into()
+            error.exit_status()
         }
     }
 }
 
-fn refuse(speaks: bool, status: u8, explain: impl FnOnce()) -> ExitCode {
+fn refuse(speaks: bool, status: u8, explain: impl FnOnce()) -> u8 {
     if speaks {
         explain();
     } else {
         // A launcher kills all ranks as soon as one fails, so the first gets time to say why.
         std::thread::sleep(std::time::Duration::from_millis(500));
     }
-    status.into()
+    status
 }

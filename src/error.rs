@@ -54,11 +54,13 @@ pub enum Error {
 impl Error {
     /// 1 if the work failed, 2 for a bad config, input or usage, and 128 plus its number for a signal.
     pub fn exit_status(&self) -> u8 {
-        use sim_core::Error::{Invalid, OutOfMemory, Schedule, Unavailable};
+        use sim_core::Error::{Invalid, OutOfMemory, Schedule, Unavailable, Unsupported};
         use sim_store::Error::{Damaged, Write};
         match self {
             Self::Config(_) | Self::Usage(_) => 2,
-            Self::Backend(Invalid(_) | OutOfMemory { .. } | Schedule { .. } | Unavailable { .. }) => 2,
+            Self::Backend(
+                Invalid(_) | OutOfMemory { .. } | Schedule { .. } | Unavailable { .. } | Unsupported { .. },
+            ) => 2,
             Self::Failed(_) | Self::Fault { .. } | Self::Backend(_) | Self::Store(Damaged { .. } | Write { .. }) => 1,
             Self::Store(_) => 2,
             Self::Stopped { signal, .. } => 128 + signal,

@@ -2,8 +2,9 @@
 //!
 //! A [`Job`] is a checked config of any model, which runs into a folder as `sim run` does. A [`Scenario`] is one of a
 //! grid model. Started on a backend from [`BackendChoice`], it becomes a [`Case`], which takes steps and hands out
-//! fields. [`main`] is the whole command line, for a program that adds models of its own.
+//! fields. An [`App`] is the whole command line, for a program that adds models or backends of its own.
 
+mod app;
 mod backend;
 mod bench;
 mod case;
@@ -17,6 +18,7 @@ mod folder;
 mod inputs;
 mod job;
 mod plot;
+mod providers;
 mod ranks;
 mod run;
 mod scenario;
@@ -27,14 +29,18 @@ mod system;
 mod tuning;
 mod units;
 
+pub use app::{App, main};
 pub use backend::{BackendChoice, DeviceChoice};
 pub use case::Case;
-pub use cli::main;
 pub use error::{Error, Result};
 pub use folder::Earlier;
 pub use job::{Job, Report, RunOptions};
 pub use run::{Observer, Progress};
 pub use scenario::Scenario;
+#[doc(inline)]
+pub use sim_codegen::Gpu;
 pub use sim_core::Fault;
 pub use summary::Plan;
-pub use {sim_config as config, sim_core as core, sim_models as models, sim_store as store};
+pub use {
+    sim_config as config, sim_conformance as conformance, sim_core as core, sim_models as models, sim_store as store,
+};

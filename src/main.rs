@@ -1,5 +1,5 @@
 //! The `sim` command.
 
 fn main() -> std::process::ExitCode {
-    sim::main(&sim::models::Registry::built_in())
+    sim::App::new().main()
 }

@@ -5,7 +5,7 @@ mod host;
 mod memory;
 mod reference;
 
-pub use engine::Cpu;
+pub use engine::{Cpu, CpuProvider};
 #[doc(hidden)]
 pub use host::Vectors;
-pub use reference::Reference;
+pub use reference::{Reference, ReferenceProvider};

@@ -4,14 +4,15 @@
 mod rows;
 
 use std::alloc;
-use std::any::Any;
 use std::ops::Range;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use rows::Rows;
-use sim_core::backend::{Snapshot, Storage};
-use sim_core::{Error, Layout, Precision, Region, Result};
+use sim_codegen::ownership::fields_of;
+use sim_core::backend::{self, Batch};
+use sim_core::{Error, Layout, Precision, Program, Region, Result};
 
 /// A cache line, which is also the widest vector.
 pub(crate) const ROW_ALIGNMENT: usize = 64;
@@ -89,7 +90,7 @@ pub(crate) struct HostStorage {
 }
 
 impl HostStorage {
-    pub fn allocate(layout: Layout, components: usize) -> Result<Box<dyn Storage>> {
+    pub fn allocate(layout: Layout, components: usize) -> Result<Box<dyn backend::Field>> {
         Ok(Box::new(Self { layout, bytes: AlignedBytes::zeroed(layout.bytes(components))? }))
     }
 
@@ -107,7 +108,7 @@ impl HostStorage {
     }
 }
 
-impl Storage for HostStorage {
+impl backend::Field for HostStorage {
     fn read(&self, components: Range<usize>, region: Region, data: &mut [u8]) -> Result<()> {
         let ((rows, pitch), field) = (self.rows(&region), self.bytes.as_slice());
         let (plane_bytes, start) = (rows.bytes * rows.count, self.plane_starts(&components, &region));
@@ -129,15 +130,6 @@ impl Storage for HostStorage {
         }
         Ok(())
     }
-
-    fn snapshot(&self, components: Range<usize>, region: Region) -> Result<Snapshot> {
-        let mut copy = vec![0; components.len() * region.len() * self.layout.precision().bytes()];
-        self.read(components, region, &mut copy)?;
-        Ok(Box::new(move |data| {
-            data.copy_from_slice(&copy);
-            Ok(())
-        }))
-    }
 }
 
 /// The address of a field's first interior cell, for generated code.
@@ -156,8 +148,8 @@ impl Origin {
     }
 
     /// Generated code only reads a table.
-    pub fn of_table(table: sim_core::Table) -> Self {
-        Self(table.words().as_ptr().cast_mut().cast())
+    pub fn of_table(words: &[u64]) -> Self {
+        Self(words.as_ptr().cast_mut().cast())
     }
 }
 
@@ -175,16 +167,18 @@ unsafe impl Send for Shared {}
 unsafe impl Sync for Shared {}
 
 impl Shared {
-    /// Views of the storages, each of which must have its layout. They must not outlive this borrow.
-    pub fn all(storages: &[&dyn Storage], layouts: &[Layout]) -> Result<Vec<Self>> {
-        let view =
-            |(&storage, layout): (&&dyn Storage, &Layout)| match (storage as &dyn Any).downcast_ref::<HostStorage>() {
-                Some(host) if host.layout == *layout => {
-                    Ok(Self { start: host.bytes.start(), bytes: host.bytes.len(), precision: layout.precision() })
-                }
-                _ => Err(Error::Invalid("an array belongs to another backend, or has another shape".into())),
-            };
-        storages.iter().zip(layouts).map(view).collect()
+    /// Views of a batch's fields, each of which must have its layout. They must not outlive this borrow, which is
+    /// exclusive for those that are written.
+    pub fn all(program: &Arc<Program>, batch: &mut Batch<'_>, layouts: &[Layout]) -> Result<Vec<Self>> {
+        let fields = fields_of(program, batch, |own: &HostStorage, place, components| {
+            own.layout == layouts[place] && own.bytes.len() as u64 == own.layout.bytes(components)
+        })?;
+        let view = |HostStorage { layout, bytes }: &HostStorage| Self {
+            start: bytes.start(),
+            bytes: bytes.len(),
+            precision: layout.precision(),
+        };
+        Ok(fields.into_iter().map(view).collect())
     }
 
     pub fn origin(self, layout: &Layout) -> Origin {

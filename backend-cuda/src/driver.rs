@@ -61,7 +61,7 @@ pub fn device_count() -> Result<usize> {
 }
 
 /// Whether there is no driver, or one that works and sees no GPU.
-pub fn has_no_gpu() -> bool {
+pub(crate) fn has_no_gpu() -> bool {
     // SAFETY: this tries to load NVIDIA's library, and starts it only if that worked.
     let is_absent = unsafe { !sys::is_culib_present() || sys::cuInit(0) == CUresult::CUDA_ERROR_NO_DEVICE };
     is_absent || get!(0, cuDeviceGetCount()).is_ok_and(|count| count == 0)

@@ -5,20 +5,45 @@ mod nvrtc;
 
 use std::sync::Arc;
 
-#[doc(hidden)]
-pub use driver::has_no_gpu;
 pub use driver::{Cuda, device_count};
 use sim_codegen::gpu::{Gpu, Unit};
-use sim_core::device::{DeviceInfo, Language};
+use sim_core::backend::{Processor, Provider};
+use sim_core::device::{DeviceInfo, Dialect, Language};
 use sim_core::{Backend, Error, Program, Result, Schedule};
 
 fn unavailable(reason: impl Into<String>) -> Error {
     Error::Unavailable { backend: "cuda", reason: reason.into() }
 }
 
+/// Offers the `cuda` backend.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CudaProvider;
+
+impl Provider for CudaProvider {
+    fn name(&self) -> &'static str {
+        "cuda"
+    }
+
+    fn description(&self) -> &'static str {
+        "An NVIDIA GPU"
+    }
+
+    fn devices(&self) -> Result<Vec<Processor>> {
+        Ok(vec![Processor::Gpu; device_count()?])
+    }
+
+    fn open(&self, device: usize) -> Result<Arc<dyn Backend>> {
+        open(device)
+    }
+
+    fn has_hardware(&self) -> bool {
+        !driver::has_no_gpu()
+    }
+}
+
 /// The backend on the GPU with this number.
 pub fn open(number: usize) -> Result<Arc<dyn Backend>> {
-    Ok(Arc::new(Gpu::new(Arc::new(Cuda::open(number)?))))
+    Ok(Arc::new(Gpu::new("cuda", Arc::new(Cuda::open(number)?))))
 }
 
 /// Compiles a program's kernels as for an H100, which needs NVRTC but no GPU. It returns the machine code of each.
@@ -36,10 +61,10 @@ pub fn compile_without_gpu(program: &Program, schedule: &Schedule) -> Result<Vec
         max_shared_bytes: 48 << 10,
         exact_f32: true,
     };
-    let units = Unit::all(program, schedule, &info)?;
+    let units = Unit::all(program, schedule, &info, Dialect::CUDA)?;
     units
         .iter()
-        .map(|unit| compile_text_without_gpu(&unit.text(Language::Cuda, program.precision()), unit.registers))
+        .map(|unit| compile_text_without_gpu(&unit.text(Dialect::CUDA, program.precision()), unit.registers))
         .collect()
 }
 

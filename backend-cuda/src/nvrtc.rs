@@ -7,8 +7,7 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 use sim_codegen::cache::Entry;
-use sim_codegen::gpu::prelude;
-use sim_core::device::Language;
+use sim_core::device::Dialect;
 use sim_core::{Error, Result};
 
 /// Contraction is off because the graph already says which products fuse.
@@ -86,7 +85,7 @@ impl Compiler {
 
     /// A cubin for a compute capability such as 90.
     pub fn machine_code(&self, text: &str, capability: i32, registers: Option<usize>) -> Result<Vec<u8>> {
-        let text = prelude(Language::Cuda).to_owned() + text;
+        let text = Dialect::CUDA.words.to_owned() + text;
         let mut options: Vec<_> = OPTIONS.map(String::from).into();
         options.push(format!("--gpu-architecture=sm_{capability}"));
         options.extend(registers.map(|most| format!("--maxrregcount={most}")));

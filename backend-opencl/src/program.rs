@@ -4,8 +4,7 @@ use std::ffi::CString;
 
 use ocl::core::{self, Context, Program, ProgramBuildInfo, ProgramInfo, ProgramInfoResult};
 use sim_codegen::cache::Entry;
-use sim_codegen::gpu::prelude;
-use sim_core::device::{Language, Registers};
+use sim_core::device::{Dialect, Registers};
 use sim_core::{Error, Result};
 
 use crate::discovery::Found;
@@ -18,7 +17,7 @@ pub(crate) struct Built {
 
 impl Built {
     pub fn new(context: &Context, found: &Found, text: &str, registers: Option<usize>) -> Result<Self> {
-        let text = prelude(Language::OpenCl).to_owned() + text;
+        let text = Dialect::OPENCL.words.to_owned() + text;
         let mut options = vec!["-w".to_owned()];
         options.extend(found.info.exact_f32.then(|| "-cl-fp32-correctly-rounded-divide-sqrt".into()));
         options.extend(found.is_nvidia.then(|| "-cl-nv-verbose".into()));

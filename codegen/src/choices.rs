@@ -1,20 +1,16 @@
-//! Which choices of a schedule apply to a kernel, and which the tuner may try.
+//! The memory that a schedule takes, and the choices that the tuner may try.
 
-use sim_core::program::{KernelDefinition, Role};
-use sim_core::{KernelSchedule, Layout, Math, Placement, Program, Schedule};
+use sim_core::backend::Request;
+use sim_core::{KernelSchedule, Layout, Placement, Program, Schedule};
 
 use crate::plan::Plan;
 
-/// The choices that apply to a kernel: only those of the time step follow the schedule.
-pub fn choices_for(kernel: &KernelDefinition, schedule: &Schedule) -> (KernelSchedule, Math) {
-    if kernel.role == Role::Step { (schedule.kernel(&kernel.name), schedule.math) } else { Default::default() }
-}
-
 /// The bytes of the one scratch field that holds the stored stages of each kernel in turn.
 pub fn scratch_bytes(program: &Program, schedule: &Schedule, layout: &Layout) -> u64 {
-    let stored =
-        program.kernels().filter(|(_, kernel)| choices_for(kernel, schedule).0.placement == Some(Placement::Stored));
-    let plans = stored.map(|(_, kernel)| Plan::new(kernel, program.precision(), Some(Placement::Stored), |_| false));
+    let stored = Some(Placement::Stored);
+    let requests = Request::all(program, schedule).into_iter().filter(|request| request.choices.placement == stored);
+    let plans =
+        requests.map(|request| Plan::new(program.kernel(request.kernel), program.precision(), stored, |_| false));
     plans.map(|plan| plan.scratch_bytes(layout)).max().unwrap_or(0)
 }
 

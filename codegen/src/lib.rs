@@ -1,4 +1,4 @@
-//! Graph passes, schedules and source generation for the compiled backends. All of it is internal to `sim`.
+//! Graph passes, schedules and source generation for the compiled backends. All but [`Gpu`] is internal to `sim`.
 //!
 //! A kernel goes through three passes, none of which changes a bit of its results:
 //!
@@ -16,6 +16,8 @@ pub mod gpu;
 #[doc(hidden)]
 pub mod levels;
 mod order;
+#[doc(hidden)]
+pub mod ownership;
 mod plan;
 mod prefetch;
 mod print;
@@ -23,6 +25,8 @@ mod sweeps;
 mod work;
 
 #[doc(hidden)]
-pub use choices::{choices_for, scratch_bytes};
+pub use choices::scratch_bytes;
+#[doc(inline)]
+pub use gpu::Gpu;
 #[doc(hidden)]
 pub use work::{guards, inline_report};

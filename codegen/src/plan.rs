@@ -225,19 +225,20 @@ impl Plan {
 fn worth_tiling(kernel: &KernelDefinition, shared: &[Stage], pays: impl Fn(&Candidate) -> bool) -> FxHashSet<Stage> {
     let stages = stages_read(&kernel.roots);
     let mut offsets = FxHashMap::<Stage, FxHashSet<Offset>>::default();
-    for (stage, _, offset) in stages.iter().flat_map(|stage| reads(stage.values())).chain(reads(&kernel.roots)) {
+    let readers: Vec<_> = stages.iter().map(|stage| stage.values()).chain([kernel.roots[..].into()]).collect();
+    for (stage, _, offset) in readers.iter().flat_map(|values| reads(values)) {
         offsets.entry(stage).or_default().insert(offset);
     }
-    let readers = stages.iter().map(|stage| stage.values()).chain([&kernel.roots[..]]);
     let certain: Vec<_> = readers
+        .iter()
         .flat_map(|values| certainly_needed(values, &|_| false))
         .filter(|node| matches!(node.op(), Op::Read { .. }))
         .collect();
     let certain: FxHashSet<_> = reads(&certain).map(|(stage, ..)| stage).collect();
     let (mut kept, mut inline_costs) = (FxHashSet::default(), FxHashMap::<Stage, [usize; 2]>::default());
     for stage in stages {
-        let inputs: FxHashSet<_> = reads(stage.values()).map(|(input, _, offset)| (input, offset)).collect();
-        let own = [crate::work::cost(stage.values()), crate::work::unguarded_cost(stage.values())];
+        let inputs: FxHashSet<_> = reads(&stage.values()).map(|(input, _, offset)| (input, offset)).collect();
+        let own = [crate::work::cost(&stage.values()), crate::work::unguarded_cost(&stage.values())];
         let costs = from_fn(|kind| {
             inputs.iter().fold(own[kind], |cost, (input, _)| cost + inline_costs[input][kind]).min(1 << 30)
         });
@@ -250,7 +251,7 @@ fn worth_tiling(kernel: &KernelDefinition, shared: &[Stage], pays: impl Fn(&Cand
                 cost,
                 unguarded_cost,
                 is_optional: !certain.contains(&stage),
-                is_guarded: guard_around(stage.values()).is_some(),
+                is_guarded: guard_around(&stage.values()).is_some(),
                 offsets,
                 components: stage.components(),
             });

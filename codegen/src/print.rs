@@ -201,6 +201,7 @@ impl Printer {
             Op::Select | Op::When(_) if is_vector => call_on("select", node.ty()),
             Op::Select | Op::When(_) => format!("{} ? {} : {}", operands[0], operands[1], operands[2]),
             Op::LookUp { table, column } => self.look_up(table, column, &operands[0], is_vector),
+            op => unreachable!("{op:?} has no spelling"),
         }
     }
 

@@ -38,22 +38,25 @@ pub(crate) fn sweeps(kernel: &KernelDefinition, real: Type) -> Option<Vec<Sweep>
         kernel.stores.iter().copied().filter(|store| loaded.iter().all(|(field, _)| *field != store.field)).collect();
 
     let (mut sweeps, mut carried) = (Vec::new(), Vec::new());
-    let mut add = |axis: usize, part: KernelDefinition, carried: &[Expr]| {
-        let roots = Rewriter::default().rewrite(&part.roots, |node, operands| {
+    let mut add = |axis: usize, mut part: KernelDefinition, carried: &[Expr]| {
+        part.roots = Rewriter::default().rewrite(&part.roots, |node, operands| {
             let slot = carried.iter().position(|&value| value == node);
             slot.map_or_else(|| node.with_operands(operands), |slot| room[slot].field.get(room[slot].component))
         });
-        let footprint = Footprint { stages: Footprint::of(&roots).stages, ..part.footprint };
-        sweeps.push(Sweep { axis, kernel: KernelDefinition { roots, footprint, ..part } });
+        part.footprint.stages = Footprint::of(&part.roots).stages;
+        sweeps.push(Sweep { axis, kernel: part });
     };
     for &axis in earlier {
         let is_done = |node: Expr| node.ty() == real && last_axis[&node].is_some_and(|own| own <= axis);
         let done = frontier(&roots, &is_done);
-        let stores = room.get(..done.len())?.to_vec();
-        add(axis, KernelDefinition { stores, checks: Vec::new(), roots: done.clone(), ..kernel.clone() }, &carried);
+        let mut part = kernel.clone();
+        (part.stores, part.checks, part.roots) = (room.get(..done.len())?.to_vec(), Vec::new(), done.clone());
+        add(axis, part, &carried);
         carried = done;
     }
-    add(last, KernelDefinition { roots, ..kernel.clone() }, &carried);
+    let mut rest = kernel.clone();
+    rest.roots = roots;
+    add(last, rest, &carried);
     Some(sweeps)
 }
 

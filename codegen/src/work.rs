@@ -64,8 +64,8 @@ pub fn guards(kernel: &KernelDefinition) -> Vec<(String, Expr)> {
         (place, stage.values(), kernel.footprint.stages[&stage])
     });
     let mut found = Vec::new();
-    for (place, values, reach) in stages.chain([("cells".into(), &kernel.roots[..], Reach::CENTRE)]) {
-        list(&statements_at(values, reach), &format!("{place} "), true.into(), &mut found);
+    for (place, values, reach) in stages.chain([("cells".into(), kernel.roots[..].into(), Reach::CENTRE)]) {
+        list(&statements_at(&values, reach), &format!("{place} "), true.into(), &mut found);
     }
     found
 }
@@ -99,8 +99,10 @@ pub(crate) fn report(kernel: &KernelDefinition, pass: &Pass, precision: Precisio
     let kernel = pass.kernel(kernel);
     let written =
         if pass.stores_stages() { pass.parts.iter().map(|part| part.values.len()).sum() } else { kernel.stores.len() };
-    let bytes = (arrays_read.len() + written) * precision.bytes();
-    PassReport { name: pass.name.clone(), operations, bytes, ..PassReport::default() }
+    let mut report = PassReport::default();
+    (report.name, report.operations) = (pass.name.clone(), operations);
+    report.bytes = (arrays_read.len() + written) * precision.bytes();
+    report
 }
 
 /// Describes a kernel whose stages are all recomputed.

@@ -34,6 +34,24 @@ pub enum Error {
         /// The limit that it exceeds.
         reason: String,
     },
+    /// A backend cannot run something that a kernel needs.
+    #[error("the {backend} backend lacks {operation}, which kernel `{kernel}` needs")]
+    Unsupported {
+        /// The backend's name.
+        backend: &'static str,
+        /// The kernel's name.
+        kernel: String,
+        /// What is missing, in words.
+        operation: String,
+    },
+    /// A model cannot go on, as when a solve does not converge.
+    #[error("{message}")]
+    Fault {
+        /// Where and when.
+        fault: Box<crate::Fault>,
+        /// The whole text, with what to try.
+        message: String,
+    },
     /// A grid, shape, index or argument is not valid.
     #[error("{0}")]
     Invalid(String),

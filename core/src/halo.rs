@@ -15,11 +15,21 @@ pub struct Message {
 }
 
 /// A [`Message`] whose bytes stay where they were packed.
-#[doc(hidden)]
+#[non_exhaustive]
 pub struct Parcel<Bytes> {
+    /// The rank at the other end.
     pub rank: usize,
+    /// Tells apart the messages of one exchange between two ranks.
     pub tag: u16,
+    /// The values, or the room for them.
     pub bytes: Bytes,
+}
+
+impl<Bytes> Parcel<Bytes> {
+    /// A parcel to or from a rank.
+    pub fn new(rank: usize, tag: u16, bytes: Bytes) -> Self {
+        Self { rank, tag, bytes }
+    }
 }
 
 impl<Bytes: AsRef<[u8]>> Parcel<Bytes> {
@@ -34,7 +44,6 @@ pub trait Halo {
     fn exchange(&mut self, outgoing: &[Message], incoming: &mut [Message], meanwhile: &mut dyn FnMut()) -> Result<()>;
 
     /// As [`Halo::exchange`], which this calls with copies unless the link can spare them.
-    #[doc(hidden)]
     fn exchange_in_place(
         &mut self,
         outgoing: &[Parcel<&[u8]>],

@@ -8,9 +8,17 @@ use sim_core::program::Inliner;
 
 /// Expressions laid out for repeated evaluation. Folding them instead would intern every intermediate value for good.
 pub(crate) struct HostFunction {
-    /// Each node, with the positions of its operands.
-    nodes: Vec<(Expr, [usize; 3])>,
+    nodes: Vec<Node>,
     results: Vec<usize>,
+}
+
+/// A copy of what a node does, which can outlive the scope that recorded it.
+struct Node {
+    op: Op,
+    /// The type of the first operand, or its own if it has none.
+    ty: Type,
+    /// Their positions.
+    operands: Option<[usize; 3]>,
 }
 
 impl HostFunction {
@@ -18,9 +26,17 @@ impl HostFunction {
         let roots: Vec<Expr> = Inliner::everything(values).into_iter().map(|value| value.cast(Type::F64)).collect();
         let order = post_order(&roots);
         let positions: HashMap<Expr, usize> = order.iter().enumerate().map(|(index, &node)| (node, index)).collect();
-        let operands = |node: Expr| std::array::from_fn(|slot| node.operands().get(slot).map_or(0, |at| positions[at]));
+        let copy = |node: Expr| {
+            let operands = node.operands();
+            let places = std::array::from_fn(|slot| operands.get(slot).map_or(0, |at| positions[at]));
+            Node {
+                op: node.op(),
+                ty: operands.first().unwrap_or(&node).ty(),
+                operands: operands.first().map(|_| places),
+            }
+        };
         Self {
-            nodes: order.iter().map(|&node| (node, operands(node))).collect(),
+            nodes: order.into_iter().map(copy).collect(),
             results: roots.iter().map(|root| positions[root]).collect(),
         }
     }
@@ -32,17 +48,17 @@ impl HostFunction {
 
     /// The number of values that one evaluation reads from fields.
     pub fn loads(&self) -> usize {
-        self.nodes.iter().filter(|(node, _)| matches!(node.op(), Op::Load { .. })).count()
+        self.nodes.iter().filter(|node| matches!(node.op, Op::Load { .. })).count()
     }
 
     /// The values, with `input` giving each parameter, index and load.
     pub fn evaluate(&self, mut input: impl FnMut(Op) -> f64) -> Vec<f64> {
         let mut bits = vec![0; self.nodes.len()];
-        for (index, (node, operands)) in self.nodes.iter().enumerate() {
-            bits[index] = match (node.op(), node.operands().first()) {
-                (op, Some(first)) => apply(op, first.ty(), operands.map(|at| bits[at])),
+        for (index, node) in self.nodes.iter().enumerate() {
+            bits[index] = match (node.op, node.operands) {
+                (op, Some(operands)) => apply(op, node.ty, operands.map(|at| bits[at])),
                 (Op::Constant(constant), None) => constant,
-                (op, None) if node.ty() == Type::F32 => (input(op) as f32).to_bits().into(),
+                (op, None) if node.ty == Type::F32 => (input(op) as f32).to_bits().into(),
                 (op, None) => input(op).to_bits(),
             };
         }

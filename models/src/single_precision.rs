@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use sim_core::expr::{Op, Type, post_order};
-use sim_core::program::stages_read;
+use sim_core::program::staged_values;
 use sim_core::{Expr, Grid, Param, Program};
 
 use crate::host::HostFunction;
@@ -20,8 +20,7 @@ pub(crate) fn misfit(program: &Program, dt: Option<f64>) -> Option<String> {
     let spacing = program.grid().spacing().into_iter().find(|&spacing| !fits(spacing));
     spacing.map(|spacing| format!("the spacing {spacing:e}")).or_else(|| {
         program.kernels().find_map(|(_, kernel)| {
-            let stages = stages_read(&kernel.roots).into_iter().flat_map(|stage| stage.values());
-            let roots: Vec<Expr> = kernel.roots.iter().chain(stages).copied().collect();
+            let roots = [kernel.roots.clone(), staged_values(&kernel.roots)].concat();
             let number = rounded_misfit(&roots, program.grid(), dt.unwrap_or(1.0))?;
             Some(format!("the number {number:.3e}, which the kernel `{}` needs", kernel.name))
         })
@@ -34,7 +33,7 @@ fn rounded_misfit(roots: &[Expr], grid: &Grid, dt: f64) -> Option<f64> {
     let mut factors: HashMap<Expr, f64> = HashMap::new();
     for node in post_order(roots) {
         let of = |slot: usize| factors[&node.operands()[slot]];
-        if let (Op::Cast, Type::F32, &[rounded]) = (node.op(), node.ty(), node.operands())
+        if let (Op::Cast, Type::F32, &[rounded]) = (node.op(), node.ty(), &*node.operands())
             && !fits(of(0))
             && !rounded.variation().reads_memory()
         {

@@ -8,7 +8,7 @@ use sim_core::{Backend, Error, Expr, KernelSchedule, Math, Placement, Probe, Res
 
 use super::report::{Guard, KernelReport, Row, Timing};
 use crate::Case;
-use crate::tuning::{Effort, Search, seconds_of};
+use crate::tuning::{Effort, Search, passes_of, seconds_of};
 
 const KERNEL_ROUND_SECONDS: f64 = 0.02;
 const STEP_ROUND_SECONDS: f64 = 0.05;
@@ -41,7 +41,7 @@ impl Bench {
     }
 
     fn variants(&self, probe: &mut Probe<'_>, forced: KernelSchedule) -> Result<Vec<Row>> {
-        let (kernel, mut rows) = (probe.kernel(), Vec::new());
+        let mut rows = Vec::new();
         let placements = Placement::ALL
             .map(Some)
             .into_iter()
@@ -55,10 +55,9 @@ impl Bench {
         let variants: Vec<_> =
             placements.flat_map(|placement| [true, false].map(|ordering| with(placement, ordering))).collect();
         for math in [Math::Exact, Math::Fast] {
-            probe.executor().prepare(kernel, &variants, math);
             let mut seen = Vec::new();
-            for &choices in &variants {
-                match probe.executor().reschedule(kernel, choices, math) {
+            for (&choices, compiled) in variants.iter().zip(probe.compile(&variants, math)) {
+                match compiled.and_then(|compiled| probe.swap(compiled)) {
                     Err(error @ (Error::Schedule { .. } | Error::OutOfMemory { .. })) => {
                         tracing::warn!("a variant is left out: {error}");
                         continue;
@@ -66,7 +65,7 @@ impl Bench {
                     outcome => outcome?,
                 }
                 // A placement may turn out to be another: the backend's own choice, or tiling where nothing is shared.
-                let actual = probe.executor().passes(kernel)[0].schedule;
+                let actual = passes_of(probe)[0].schedule;
                 let kind = (actual.placement, actual.ordering, actual.streaming, actual.queue);
                 if seen.contains(&kind) {
                     continue;
@@ -86,8 +85,11 @@ impl Bench {
         let (kernel, cells) = (probe.kernel(), probe.program().grid().part().len());
         let (name, rounds) =
             (probe.program().kernel(kernel).name.clone(), seconds_of(probe, self.rounds, KERNEL_ROUND_SECONDS)?);
-        let mut rows = Vec::new();
-        for (number, pass) in probe.executor().passes(kernel).into_iter().enumerate() {
+        let (mut rows, passes) = (Vec::new(), passes_of(probe));
+        if rounds.iter().any(|seconds| seconds.len() != passes.len()) {
+            return Err(Error::Device(format!("the backend does not time each pass that it lists for `{name}`")));
+        }
+        for (number, pass) in passes.into_iter().enumerate() {
             let (masks, counts): (Vec<_>, Vec<_>) = pass.operations.iter().copied().unzip();
             let operations =
                 self.shares(probe, &masks)?.iter().zip(counts).map(|(share, count)| share * count as f64).sum();

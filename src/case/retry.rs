@@ -1,7 +1,7 @@
 //! Steps that the driver chooses: each is checked after it is taken, and a bad one is undone and taken shorter.
 
 use sim_core::expr::{Op, post_order};
-use sim_core::program::{Role, stages_read};
+use sim_core::program::{Role, staged_values};
 use sim_core::{Param, Program};
 use sim_models::stepping::{Control, Trial};
 use sim_models::{Model, Setup};
@@ -28,8 +28,7 @@ pub(crate) fn control_for(
 
 fn uses_time(program: &Program) -> bool {
     program.kernels().filter(|(_, kernel)| kernel.role != Role::Auxiliary).any(|(_, kernel)| {
-        let stages = stages_read(&kernel.roots).into_iter().flat_map(|stage| stage.values());
-        let roots: Vec<_> = kernel.roots.iter().chain(stages).copied().collect();
+        let roots = [kernel.roots.clone(), staged_values(&kernel.roots)].concat();
         post_order(&roots).iter().any(|node| node.op() == Op::Param(Param::TIME))
     })
 }

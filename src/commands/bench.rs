@@ -43,7 +43,7 @@ impl Args {
             variants: self.variants,
             emit: self.emit,
         };
-        let backend = self.backend.open_for(&job, context.ranks)?;
+        let backend = self.backend.open_for(&job, context)?;
         context.print_summary(&job.bench(backend, &options)?)
     }
 }

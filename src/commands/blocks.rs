@@ -11,6 +11,7 @@ use sim_core::Device;
 use sim_core::device::{Argument, Function, Threads};
 
 use super::{BackendArgs, Context};
+use crate::providers::AUTO;
 use crate::{BackendChoice, Error, Result, plot, units};
 
 /// Without `KEEP` a compiler would replace the loop by its closed form.
@@ -118,8 +119,8 @@ impl Args {
 
     /// With no GPU, `auto` takes OpenCL on the processor.
     fn device(&self, context: &Context) -> Result<Arc<dyn Device>> {
-        let device = match self.backend.open(context.ranks)?.device() {
-            None if self.backend.backend == BackendChoice::Auto => {
+        let device = match self.backend.open(context)?.device() {
+            None if self.backend.backend == AUTO => {
                 BackendChoice::Opencl.open().ok().and_then(|backend| backend.device())
             }
             chosen => chosen,

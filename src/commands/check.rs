@@ -23,7 +23,7 @@ impl Args {
         let ranks = self.ranks.map_or(launched, |parts| parts.iter().product());
         // The last part is never smaller than another.
         let job = job.split(context.registry, self.ranks, ranks, ranks - 1)?;
-        let (plan, fits) = job.plan(self.backend.open_for(&job, context.ranks)?)?;
+        let (plan, fits) = job.plan(self.backend.open_for(&job, context)?)?;
         context.print_summary(&plan.summary)?;
         fits
     }

@@ -1,9 +1,11 @@
 //! `sim devices`.
 
 use serde::Serialize;
+use sim_core::backend::Provider;
 
 use super::Context;
-use crate::{BackendChoice, DeviceChoice, Result, console, units};
+use crate::providers::AUTO;
+use crate::{DeviceChoice, Result, console, units};
 
 /// A device, or a backend that has none.
 #[derive(Serialize)]
@@ -25,19 +27,12 @@ struct Listing {
 }
 
 fn entry(
-    choice: BackendChoice,
+    backend: &'static str,
     device: Option<usize>,
     opened: sim_core::Result<std::sync::Arc<dyn sim_core::Backend>>,
 ) -> Entry {
-    let entry = Entry {
-        backend: choice.name(),
-        available: opened.is_ok(),
-        device,
-        name: None,
-        memory: None,
-        version: None,
-        note: None,
-    };
+    let entry =
+        Entry { backend, available: opened.is_ok(), device, name: None, memory: None, version: None, note: None };
     match opened {
         Ok(backend) => {
             let info = backend.device().map(|device| device.info().clone());
@@ -59,16 +54,14 @@ fn entry(
 }
 
 pub(crate) fn execute(context: &Context) -> Result<()> {
-    let entries = |choice: BackendChoice| match choice.device_count() {
-        Ok(count) => (0..count)
-            .map(|number| entry(choice, Some(number), choice.open_device(DeviceChoice::Number(number))))
-            .collect(),
-        Err(error) => vec![entry(choice, None, Err(error))],
+    let open = |name, number| context.providers.open(name, DeviceChoice::Number(number)).map(|(backend, _)| backend);
+    let entries = |provider: &dyn Provider| match (provider.name(), provider.devices()) {
+        (name, Ok(devices)) if devices.is_empty() => vec![entry(name, None, open(name, 0))],
+        (name, Ok(devices)) => (0..devices.len()).map(|number| entry(name, Some(number), open(name, number))).collect(),
+        (name, Err(error)) => vec![entry(name, None, Err(error))],
     };
-    let listing = Listing {
-        auto: BackendChoice::Auto.open()?.name(),
-        devices: BackendChoice::NAMED.into_iter().flat_map(entries).collect(),
-    };
+    let listing =
+        Listing { auto: open(AUTO, 0)?.name(), devices: context.providers.iter().flat_map(entries).collect() };
     let line = |entry: &Entry| {
         let facts = [
             entry.name.clone(),

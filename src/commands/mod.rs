@@ -24,14 +24,16 @@ use sim_config::Config;
 use sim_core::{Backend, Placement};
 use sim_models::Registry;
 
+use crate::providers::{AUTO, Providers};
 use crate::ranks::Ranks;
 use crate::run::signals;
 use crate::summary::Summary;
-use crate::{BackendChoice, DeviceChoice, Error, Job, Result, console, system};
+use crate::{DeviceChoice, Error, Job, Result, console, system};
 
 /// What every command is given.
 pub(crate) struct Context<'a> {
     pub registry: &'a Registry,
+    pub providers: &'a Providers,
     pub ranks: &'a Ranks,
     pub json: bool,
     /// When the process started.
@@ -108,8 +110,8 @@ impl ScheduleArgs {
 #[derive(clap::Args)]
 pub(crate) struct BackendArgs {
     /// What to run on. A backend that is asked for by name never falls back to another
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    pub backend: BackendChoice,
+    #[arg(long, default_value = AUTO, ignore_case = true)]
+    pub backend: String,
     /// The device's number in `sim devices` [default: 0, or by the rank on its node]
     #[arg(long, value_name = "N")]
     pub device: Option<usize>,
@@ -120,16 +122,17 @@ pub(crate) struct BackendArgs {
 
 impl BackendArgs {
     /// Starts the threads and opens the backend.
-    pub fn open(&self, ranks: &Ranks) -> Result<Arc<dyn Backend>> {
+    pub fn open(&self, context: &Context) -> Result<Arc<dyn Backend>> {
+        let Context { ranks, providers, .. } = *context;
         self.start_threads(ranks)?;
         let device = match self.device {
             Some(number) => DeviceChoice::Number(number),
             None if ranks.count > 1 => DeviceChoice::ForLocalRank(ranks.node.rank),
             None => DeviceChoice::Number(0),
         };
-        let opened = signals::shielded(|| self.backend.open_explained(device));
+        let opened = signals::shielded(|| providers.open(&self.backend, device));
         let (backend, reasons) = ranks.agree(opened.map_err(Error::from))?;
-        warn_of_fallback(ranks, &*backend, &reasons)?;
+        warn_of_fallback(context, &*backend, &reasons)?;
         if self.threads != Some(1) && !backend.device().is_some_and(|device| device.info().is_gpu) {
             ranks.warn_of_binding();
         }
@@ -138,13 +141,11 @@ impl BackendArgs {
 
     /// Whether `job` is to be given a backend. One that can do without gets none for `auto` and `cpu`.
     pub fn is_opened_for(&self, job: &Job) -> bool {
-        job.needs_backend()
-            || self.device.is_some()
-            || !matches!(self.backend, BackendChoice::Auto | BackendChoice::Cpu)
+        job.needs_backend() || self.device.is_some() || !matches!(&*self.backend, AUTO | "cpu")
     }
 
-    pub fn open_for(&self, job: &Job, ranks: &Ranks) -> Result<Option<Arc<dyn Backend>>> {
-        self.is_opened_for(job).then(|| self.open(ranks)).transpose()
+    pub fn open_for(&self, job: &Job, context: &Context) -> Result<Option<Arc<dyn Backend>>> {
+        self.is_opened_for(job).then(|| self.open(context)).transpose()
     }
 
     /// Sizes rayon's pool, unless it is running already.
@@ -161,8 +162,8 @@ impl BackendArgs {
 }
 
 /// Warns if `auto` has left some ranks on a slower backend than others, since all then go at their pace.
-fn warn_of_fallback(ranks: &Ranks, backend: &dyn Backend, reasons: &[sim_core::Error]) -> Result<()> {
-    let speed = ["reference", "cpu", "opencl", "cuda"].iter().position(|name| *name == backend.name()).unwrap_or(0);
+fn warn_of_fallback(context: &Context, backend: &dyn Backend, reasons: &[sim_core::Error]) -> Result<()> {
+    let (ranks, speed) = (context.ranks, context.providers.preference(backend.name()));
     let [fastest, ..] = ranks.poll([speed as u64, 0, 0, 0])?;
     let own = reasons.first().filter(|_| (speed as u64) < fastest).map(|reason| {
         format!(

@@ -53,7 +53,7 @@ impl Args {
         };
         options.backend.start_threads(context.ranks)?;
         let job = options.own_part(context, config.job(context)?)?;
-        let options = options.for_job(context, options.backend.open_for(&job, context.ranks)?, earlier);
+        let options = options.for_job(context, options.backend.open_for(&job, context)?, earlier);
         let report = job.run_on(context.ranks, &folder, &options)?;
         context.print_summary(&report.summary)?;
         report.conclude()

@@ -133,13 +133,8 @@ impl Halo for Messages {
         incoming: &mut [Message],
         meanwhile: &mut dyn FnMut(),
     ) -> sim_core::Result<()> {
-        let outgoing =
-            outgoing.iter().map(|Message { rank, tag, bytes }| Parcel { rank: *rank, tag: *tag, bytes: &**bytes });
-        let incoming = incoming.iter_mut().map(|Message { rank, tag, bytes }| Parcel {
-            rank: *rank,
-            tag: *tag,
-            bytes: &mut **bytes,
-        });
+        let outgoing = outgoing.iter().map(|Message { rank, tag, bytes }| Parcel::new(*rank, *tag, &**bytes));
+        let incoming = incoming.iter_mut().map(|Message { rank, tag, bytes }| Parcel::new(*rank, *tag, &mut **bytes));
         self.exchange_in_place(&outgoing.collect::<Vec<_>>(), &mut incoming.collect::<Vec<_>>(), meanwhile)
     }
 
@@ -153,12 +148,12 @@ impl Halo for Messages {
         tracing::trace!("sending {} halo messages of {} bytes in all", outgoing.len(), size());
         request::scope(|scope| {
             let mut requests = Vec::new();
-            for Parcel { rank, tag, bytes } in incoming {
+            for Parcel { rank, tag, bytes, .. } in incoming {
                 let source = self.0.process_at_rank(*rank as i32);
                 let receive = |piece| source.immediate_receive_into_with_tag::<_, [u8]>(scope, piece, (*tag).into());
                 requests.extend(bytes.chunks_mut(MAX_MESSAGE_BYTES).map(receive));
             }
-            for Parcel { rank, tag, bytes } in outgoing {
+            for Parcel { rank, tag, bytes, .. } in outgoing {
                 let target = self.0.process_at_rank(*rank as i32);
                 let send = |piece| target.immediate_send_with_tag::<_, [u8]>(scope, piece, (*tag).into());
                 requests.extend(bytes.chunks(MAX_MESSAGE_BYTES).map(send));

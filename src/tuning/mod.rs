@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-pub(crate) use search::{Effort, Search, seconds_of};
+pub(crate) use search::{Effort, Search, passes_of, seconds_of};
 use sim_codegen::cache::Entry;
 use sim_core::program::{KernelDefinition, Role};
 use sim_core::{Backend, KernelSchedule, Placement, Probe, Program, Schedule};

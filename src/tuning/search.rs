@@ -1,7 +1,9 @@
 //! The search over one kernel's schedules.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
+use sim_core::backend::{Kernel, PassReport};
 use sim_core::{Error, KernelSchedule, Math, Placement, Probe, Result};
 
 /// A timing repeats a kernel for about this long, which drowns the cost of starting it.
@@ -19,6 +21,12 @@ pub(crate) enum Effort {
     Descent,
     /// Every combination.
     Exhaustive,
+}
+
+/// The passes of the kernel as it is compiled now.
+pub(crate) fn passes_of(probe: &Probe<'_>) -> Vec<PassReport> {
+    let passes = probe.compiled().passes();
+    if passes.is_empty() { vec![sim_codegen::inline_report(probe.program(), probe.kernel())] } else { passes }
 }
 
 /// After a warm-up, the seconds of each of the kernel's passes in each of several rounds.
@@ -45,10 +53,14 @@ impl<'a, 'b> Search<'a, 'b> {
     /// The best of a few timings of a schedule, to which the forced choices are added.
     pub fn seconds(&mut self, choices: KernelSchedule) -> Result<f64> {
         let choices = self.forced.or(choices);
-        if let Some(&seconds) = self.timed.get(&choices) {
-            return Ok(seconds);
+        match self.timed.get(&choices) {
+            Some(&seconds) => Ok(seconds),
+            None => self.time(choices, self.compile(choices)?),
         }
-        self.adopt(choices)?;
+    }
+
+    fn time(&mut self, choices: KernelSchedule, compiled: Arc<dyn Kernel>) -> Result<f64> {
+        self.probe.swap(compiled)?;
         let rounds = seconds_of(self.probe, TRIALS, TIMING_SECONDS)?;
         let seconds = rounds.iter().map(|passes| passes.iter().sum()).fold(f64::INFINITY, f64::min);
         self.timed.insert(choices, seconds);
@@ -57,15 +69,13 @@ impl<'a, 'b> Search<'a, 'b> {
 
     /// Leaves the kernel with the fastest schedule found, and returns that and its seconds.
     pub fn fastest(&mut self, effort: Effort) -> Result<(KernelSchedule, f64)> {
-        let kernel = self.probe.kernel();
-        let lists = self.probe.executor().candidates(kernel);
+        let lists = self.probe.compiled().candidates();
         self.fastest_among(&lists, effort)
     }
 
     /// The same without trying other placements, even if the placement is left to the backend.
     pub fn fastest_in_place(&mut self, effort: Effort) -> Result<(KernelSchedule, f64)> {
-        let kernel = self.probe.kernel();
-        let mut lists = self.probe.executor().candidates(kernel);
+        let mut lists = self.probe.compiled().candidates();
         lists.iter_mut().take(1).for_each(|placements| *placements = vec![KernelSchedule::default()]);
         self.fastest_among(&lists, effort)
     }
@@ -86,7 +96,7 @@ impl<'a, 'b> Search<'a, 'b> {
             };
             best = finalists.into_iter().fold(best, |best, next| if next.1 < best.1 { next } else { best });
         }
-        self.adopt(best.0).map(|()| best)
+        self.probe.swap(self.compile(best.0)?).map(|()| best)
     }
 
     /// The other choices depend much on the placement, so each placement that is in the running gets its own descent.
@@ -100,11 +110,11 @@ impl<'a, 'b> Search<'a, 'b> {
         let mut sources = Vec::new();
         starts.retain(|&(choices, seconds)| {
             // The backend's own choice is often one of the others.
-            let (kernel, is_usable) = (self.probe.kernel(), self.adopt(choices).is_ok());
-            let source: Vec<_> = self.probe.executor().passes(kernel).into_iter().map(|pass| pass.source).collect();
+            let Ok(compiled) = self.compile(choices) else { return false };
+            let source: Vec<_> = compiled.passes().into_iter().map(|pass| pass.source).collect();
             let is_new = !sources.contains(&source);
             sources.push(source);
-            is_usable && is_new && seconds < CONTENDER * fastest
+            is_new && seconds < CONTENDER * fastest
         });
         starts.into_iter().map(|start| self.descend(start, lists)).collect()
     }
@@ -136,20 +146,17 @@ impl<'a, 'b> Search<'a, 'b> {
                 distinct.push(choices);
             }
         }
-        let (kernel, untimed): (_, Vec<_>) = (
-            self.probe.kernel(),
-            distinct.iter().copied().filter(|choices| !self.timed.contains_key(choices)).collect(),
-        );
-        self.probe.executor().prepare(kernel, &untimed, self.math);
-        let timed = distinct.into_iter().filter_map(|choices| match self.seconds(choices) {
-            Err(Error::Schedule { .. } | Error::OutOfMemory { .. }) => None,
-            outcome => Some(outcome.map(|seconds| (choices, seconds))),
-        });
-        timed.collect()
+        let untimed: Vec<_> = distinct.iter().copied().filter(|choices| !self.timed.contains_key(choices)).collect();
+        for (&choices, compiled) in untimed.iter().zip(self.probe.compile(&untimed, self.math)) {
+            match compiled.and_then(|compiled| self.time(choices, compiled)) {
+                Ok(_) | Err(Error::Schedule { .. } | Error::OutOfMemory { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(distinct.into_iter().filter_map(|choices| Some((choices, *self.timed.get(&choices)?))).collect())
     }
 
-    fn adopt(&mut self, choices: KernelSchedule) -> Result<()> {
-        let kernel = self.probe.kernel();
-        self.probe.executor().reschedule(kernel, choices, self.math)
+    fn compile(&self, choices: KernelSchedule) -> Result<Arc<dyn Kernel>> {
+        self.probe.compile(&[choices], self.math).remove(0)
     }
 }

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use sim_core::{
-    Action, Boundary, Expr, Field, GhostRule, Grid, Param, Precision, Program, ProgramBuilder, Region, Result,
+    Action, Boundary, Expr, Field, GhostRule, Grid, Level, Param, Precision, Program, ProgramBuilder, Region, Result,
     Schedule, Simulation, Stage,
 };
 
@@ -133,5 +133,15 @@ fn a_simulation_takes_no_foreign_handle_and_no_region_beyond_its_arrays() -> Res
         assert_refused("cannot move", || simulation.write(own, 0, Region::of_size([5, 4, 1]), &[0.0; 20]));
         assert_refused("cannot move", || simulation.read(own, 0, whole, &mut [0.0; 14]));
     }
+    Ok(())
+}
+
+#[test]
+fn a_kernel_cannot_mix_levels() -> Result<()> {
+    let mut program = Program::builder(Grid::with_unit_spacing(&[5, 3])?, Precision::F64);
+    let level = program.coarsen(Level::FINEST, [true; 3]);
+    let (fine, coarse) = (program.field("u", ["u"]), program.field_on(level, "v", ["v"]));
+    program.kernel("mixed").store(fine, &coarse.all()).auxiliary().add();
+    assert!(program.finish().is_err_and(|error| error.to_string().contains("several levels")));
     Ok(())
 }

@@ -10,6 +10,7 @@ mod docs;
 mod earlier_release;
 mod equations;
 mod euler;
+mod extending;
 mod flows;
 mod fmm;
 mod grains;

@@ -14,8 +14,7 @@ fn passes(case: &mut Case) -> Result<Vec<String>> {
     let names = Rc::new(RefCell::new(Vec::new()));
     let seen = names.clone();
     case.simulation().set_probe(Some(Box::new(move |probe| {
-        let kernel = probe.kernel();
-        let passes = probe.executor().passes(kernel).into_iter();
+        let passes = probe.compiled().passes().into_iter();
         seen.borrow_mut().extend(passes.map(|pass| pass.name + pass.schedule.queue.map_or("", |_| "+")));
         Ok(())
     })));

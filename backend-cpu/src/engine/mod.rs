@@ -1,5 +1,6 @@
 //! The `cpu` backend: generated vector C for the arithmetic, and Rust for threads, tiles and memory.
 
+mod compile;
 mod executor;
 mod library;
 mod quiet;
@@ -9,7 +10,7 @@ mod tiling;
 
 use std::sync::Arc;
 
-use sim_core::backend::{Executor, Roofline, Storage};
+use sim_core::backend::{self, Processor, Provider, Roofline};
 use sim_core::{Backend, Layout, Precision, Program, Result, Schedule};
 
 use crate::host::{Vectors, processor_name, threads_in_words};
@@ -18,6 +19,28 @@ use library::Compiler;
 
 /// The fields of a smaller grid mostly stay in the L3 cache between two kernels.
 const LEAST_FUSED_CELLS: usize = 1 << 21;
+
+/// Offers the `cpu` backend.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CpuProvider;
+
+impl Provider for CpuProvider {
+    fn name(&self) -> &'static str {
+        "cpu"
+    }
+
+    fn description(&self) -> &'static str {
+        "Generated SIMD code on all cores. It needs a C compiler"
+    }
+
+    fn devices(&self) -> Result<Vec<Processor>> {
+        Ok(vec![Processor::Cpu])
+    }
+
+    fn open(&self, _device: usize) -> Result<Arc<dyn Backend>> {
+        Ok(Arc::new(Cpu::new()?))
+    }
+}
 
 /// Compiles kernels with the system's C compiler, and runs them on the threads of rayon's current pool.
 #[derive(Clone, Debug)]
@@ -59,12 +82,12 @@ impl Backend for Cpu {
         ROW_ALIGNMENT
     }
 
-    fn allocate(&self, layout: Layout, components: usize) -> Result<Box<dyn Storage>> {
+    fn allocate(&self, layout: Layout, components: usize) -> Result<Box<dyn backend::Field>> {
         HostStorage::allocate(layout, components)
     }
 
-    fn compile(&self, program: &Arc<Program>, schedule: &Schedule) -> Result<Box<dyn Executor>> {
-        Ok(Box::new(executor::Engine::new(self.compiler.clone(), program.clone(), schedule)?))
+    fn grid(&self, program: &Arc<Program>) -> Result<Box<dyn backend::Grid>> {
+        Ok(Box::new(executor::Engine::new(self.compiler.clone(), program.clone())?))
     }
 
     fn roofline(&self, precision: Precision) -> Result<Option<Roofline>> {

@@ -35,8 +35,6 @@ pub(super) fn measure(compiler: &Compiler, precision: Precision) -> Result<Roofl
     let mut best = |function, length| {
         (0..TRIALS).map(|_| seconds(function, [first, second], length)).fold(f64::INFINITY, f64::min)
     };
-    Ok(Roofline {
-        bytes_per_second: (2 * threads * share * precision.bytes()) as f64 / best(&functions[0], share),
-        operations_per_second: (threads * FMA_ROUNDS * round_operations) as f64 / best(&functions[1], FMA_ROUNDS),
-    })
+    let (bytes, operations) = (2 * threads * share * precision.bytes(), threads * FMA_ROUNDS * round_operations);
+    Ok(Roofline::new(bytes as f64 / best(&functions[0], share), operations as f64 / best(&functions[1], FMA_ROUNDS)))
 }

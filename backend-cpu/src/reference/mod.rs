@@ -5,15 +5,37 @@ mod range;
 mod tape;
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use rayon::prelude::*;
-use sim_core::backend::{Batch, Executor, Fold, Launch, PassReport, Storage};
+use sim_codegen::ownership::{Source, kernels_of};
+use sim_core::backend::{self, Batch, Fold, Launch, Processor, Provider, Request};
 use sim_core::program::Role;
-use sim_core::{Backend, Error, Kernel, Layout, Program, Result, Schedule};
+use sim_core::{Backend, Error, Layout, Program, Result};
 
 use crate::memory::{HostStorage, ROW_ALIGNMENT, Shared};
 use tape::{Frame, RUN, Tape};
+
+/// Offers the `reference` backend.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ReferenceProvider;
+
+impl Provider for ReferenceProvider {
+    fn name(&self) -> &'static str {
+        "reference"
+    }
+
+    fn description(&self) -> &'static str {
+        "The interpreter that defines every result"
+    }
+
+    fn devices(&self) -> Result<Vec<Processor>> {
+        Ok(vec![Processor::Cpu])
+    }
+
+    fn open(&self, _device: usize) -> Result<Arc<dyn Backend>> {
+        Ok(Arc::new(Reference))
+    }
+}
 
 /// The interpreter. It recomputes every stage, evaluates both sides of every guard, and is always exact.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,14 +54,13 @@ impl Backend for Reference {
         ROW_ALIGNMENT
     }
 
-    fn allocate(&self, layout: Layout, components: usize) -> Result<Box<dyn Storage>> {
+    fn allocate(&self, layout: Layout, components: usize) -> Result<Box<dyn backend::Field>> {
         HostStorage::allocate(layout, components)
     }
 
-    fn compile(&self, program: &Arc<Program>, _schedule: &Schedule) -> Result<Box<dyn Executor>> {
-        let tape = |(kernel, definition)| Tape::new(definition, &program.kernel_layout(kernel, ROW_ALIGNMENT));
-        let (tapes, layouts) = (program.kernels().map(tape).collect(), program.field_layouts(ROW_ALIGNMENT));
-        Ok(Box::new(Interpreter { program: program.clone(), layouts, tapes, fault: 0 }))
+    fn grid(&self, program: &Arc<Program>) -> Result<Box<dyn backend::Grid>> {
+        let layouts = program.field_layouts(ROW_ALIGNMENT);
+        Ok(Box::new(Interpreter { program: program.clone(), layouts, tapes: Vec::new(), fault: 0 }))
     }
 }
 
@@ -47,31 +68,32 @@ struct Interpreter {
     program: Arc<Program>,
     /// One for each field.
     layouts: Vec<Layout>,
-    tapes: Vec<Tape>,
+    tapes: Vec<Arc<Tape>>,
+    /// The complement of the first fault's key, or zero.
     fault: u64,
 }
 
 impl Interpreter {
     /// Runs one launch, and returns its folds.
-    fn launch(&mut self, launch: &Launch, words: &[u64], storages: &[Shared]) -> Result<Vec<u64>> {
-        let (kernel, tape) = (self.program.kernel(launch.kernel), &self.tapes[launch.kernel.index()]);
-        let fields: Vec<_> = launch.storages.iter().map(|&place| storages[place]).collect();
+    fn launch(&mut self, launch: &Launch, batch: &Batch<'_>, storages: &[Shared]) -> Result<Vec<u64>> {
+        let (kernel, tape) = (self.program.kernel(launch.kernel()), &self.tapes[launch.kernel().index()]);
+        let fields: Vec<_> = launch.places().iter().map(|&place| storages[place]).collect();
         if let Role::Transfer(transfer) = &kernel.role {
-            let both = [0, 1].map(|argument| (fields[argument], self.layouts[launch.storages[argument]]));
-            levels::transfer(transfer, both, kernel.footprint.fields[0].0.components(), launch.region);
+            let both = [0, 1].map(|argument| (fields[argument], self.layouts[launch.places()[argument]]));
+            levels::transfer(transfer, both, kernel.footprint.fields[0].0.components(), launch.region());
             return Ok(Vec::new());
         }
         let frame = Frame {
             kernel,
-            layout: &self.program.kernel_layout(launch.kernel, ROW_ALIGNMENT),
-            grid: self.program.grid(),
+            layout: &self.program.kernel_layout(launch.kernel(), ROW_ALIGNMENT),
             fields: &fields,
-            row: &words[launch.row..],
+            batch,
+            launch,
         };
         // The fault's key and the check of ranges are two more maxima, after the kernel's own folds.
         let folds: Vec<_> = kernel.folds.iter().copied().chain([Fold::Max; 2]).collect();
         let nothing = || vec![0; folds.len()];
-        let cells = launch.region.len();
+        let cells = launch.region().len();
         let mut results = (0..cells.div_ceil(RUN))
             .into_par_iter()
             .with_min_len(tape.runs_worth_a_task())
@@ -80,7 +102,7 @@ impl Interpreter {
                 |(mut registers, mut results), run| {
                     tape.run(
                         &frame,
-                        &launch.region,
+                        &launch.region(),
                         run * RUN..cells.min((run + 1) * RUN),
                         &mut registers,
                         &mut results,
@@ -105,28 +127,30 @@ impl Interpreter {
     }
 }
 
-impl Executor for Interpreter {
-    fn submit(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<()> {
-        self.reduce(batch, storages).map(drop)
+impl backend::Grid for Interpreter {
+    fn compile(&self, requests: &[Request]) -> Result<Vec<Arc<dyn backend::Kernel>>> {
+        let tape = |&Request { kernel, .. }: &Request| {
+            let layout = self.program.kernel_layout(kernel, ROW_ALIGNMENT);
+            Arc::new(Tape::new(Source { program: self.program.clone(), kernel }, &layout)) as _
+        };
+        Ok(requests.iter().map(tape).collect())
     }
 
-    fn reduce(&mut self, batch: &Batch, storages: &[&dyn Storage]) -> Result<Vec<u64>> {
-        let storages = Shared::all(storages, &self.layouts)?;
-        batch.launches.iter().try_fold(Vec::new(), |_, launch| self.launch(launch, &batch.words, &storages))
+    fn adopt(&mut self, kernels: &[Arc<dyn backend::Kernel>]) -> Result<()> {
+        kernels_of(&self.program, kernels, |own: &Tape| &own.source).map(|tapes| self.tapes = tapes)
     }
 
-    fn take_fault(&mut self) -> Result<u64> {
-        Ok(std::mem::take(&mut self.fault))
+    fn run(&mut self, batch: &mut Batch<'_>) -> Result<()> {
+        self.reduce(batch).map(drop)
     }
 
-    fn passes(&self, kernel: Kernel) -> Vec<PassReport> {
-        vec![sim_codegen::inline_report(&self.program, kernel)]
+    fn reduce(&mut self, batch: &mut Batch<'_>) -> Result<Vec<u64>> {
+        let storages = Shared::all(&self.program, batch, &self.layouts)?;
+        batch.launches().iter().try_fold(Vec::new(), |_, launch| self.launch(launch, batch, &storages))
     }
 
-    fn time(&mut self, batch: &Batch, storages: &[&dyn Storage], repeats: usize) -> Result<Vec<f64>> {
-        let (start, fault) = (Instant::now(), self.fault);
-        (0..repeats).try_for_each(|_| self.submit(batch, storages))?;
-        self.fault = fault;
-        Ok(vec![start.elapsed().as_secs_f64() / repeats as f64])
+    fn take_fault(&mut self) -> Result<Option<u64>> {
+        let complement = std::mem::take(&mut self.fault);
+        Ok((complement != 0).then_some(!complement))
     }
 }

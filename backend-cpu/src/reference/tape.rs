@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use sim_core::backend::{fault_key, row};
+use sim_codegen::ownership::Source;
+use sim_core::backend::{self, Batch, Launch};
 use sim_core::expr::{Op, Type, apply, post_order};
-use sim_core::program::{Inliner, KernelDefinition};
-use sim_core::{Expr, Grid, Layout, Offset, Region};
+use sim_core::program::KernelDefinition;
+use sim_core::{Expr, Layout, Offset, Region};
 
 use super::range;
 use crate::memory::Shared;
@@ -20,9 +21,9 @@ type Register = [u64; RUN];
 pub(super) struct Frame<'a> {
     pub kernel: &'a KernelDefinition,
     pub layout: &'a Layout,
-    pub grid: &'a Grid,
     pub fields: &'a [Shared],
-    pub row: &'a [u64],
+    pub batch: &'a Batch<'a>,
+    pub launch: &'a Launch,
 }
 
 struct Instruction {
@@ -36,6 +37,7 @@ struct Instruction {
 }
 
 pub(super) struct Tape {
+    pub source: Source,
     instructions: Vec<Instruction>,
     registers: usize,
     roots: Vec<usize>,
@@ -52,12 +54,15 @@ fn distance(layout: &Layout, component: usize, offset: Offset) -> i64 {
     (component * layout.component_stride()) as i64 + layout.distance(offset.map(i64::from))
 }
 
+impl backend::Kernel for Tape {}
+
 impl Tape {
-    pub fn new(kernel: &KernelDefinition, layout: &Layout) -> Self {
-        let roots = Inliner::everything(&kernel.roots);
+    pub fn new(source: Source, layout: &Layout) -> Self {
+        let kernel = source.program.kernel(source.kernel);
+        let roots = kernel.inlined_roots();
         let nodes = post_order(&roots);
         let mut uses = HashMap::<Expr, usize>::new();
-        for &used in nodes.iter().flat_map(|node| node.operands()).chain(&roots) {
+        for used in nodes.iter().flat_map(|node| node.operands()).chain(roots.iter().copied()) {
             *uses.entry(used).or_default() += 1;
         }
         let (mut places, mut free, mut registers) = (HashMap::<Expr, usize>::new(), Vec::new(), 0);
@@ -74,12 +79,12 @@ impl Tape {
             };
             instructions.push(Instruction { op: node.op(), ty: first.ty(), operands, result, access });
             for operand in node.operands() {
-                if *uses.entry(*operand).and_modify(|left| *left -= 1).or_default() == 0 {
-                    free.push(places[operand]);
+                if *uses.entry(operand).and_modify(|left| *left -= 1).or_default() == 0 {
+                    free.push(places[&operand]);
                 }
             }
         }
-        Self { instructions, registers, roots: roots.iter().map(|root| places[root]).collect() }
+        Self { source, instructions, registers, roots: roots.iter().map(|root| places[root]).collect() }
     }
 
     pub fn registers(&self) -> Vec<Register> {
@@ -129,9 +134,7 @@ impl Tape {
         }
         for (check, &mask) in masks.iter().enumerate() {
             for lane in (0..lanes).filter(|&lane| registers[mask][lane] == 0) {
-                let (cell, extent) = (region.cell(cells.start + lane), frame.grid.cells());
-                let number = (0..3).rev().fold(0, |number, axis| number * extent[axis] as i64 + cell[axis]);
-                let key = frame.row[row::FAULT_BASE] + ((number as u64) << fault_key::CHECK_BITS) + check as u64;
+                let key = frame.batch.fault_key(frame.launch, region.cell(cells.start + lane), check);
                 results[words.len()] = results[words.len()].max(!key);
             }
         }
@@ -153,13 +156,13 @@ fn segments(layout: &Layout, region: &Region, cells: Range<usize>) -> Vec<Segmen
 fn read_leaf(instruction: &Instruction, frame: &Frame<'_>, segments: &[Segment], result: &mut Register) -> bool {
     match instruction.op {
         Op::Constant(bits) => result.fill(bits),
-        Op::Param(param) => result.fill(frame.row[row::PARAMS + param.index()]),
+        Op::Param(param) => result.fill(frame.batch.param(frame.launch, param).to_bits()),
         Op::Index { axis, offset } => {
-            let origin = f64::from_bits(frame.row[row::ORIGIN + axis]);
+            let origin = frame.batch.origin(frame.launch)[axis];
             for segment in segments {
                 for (step, word) in (0..).zip(&mut result[segment.lanes.clone()]) {
                     let index = segment.first[axis] + i64::from(offset) + if axis == 0 { step } else { 0 };
-                    *word = (origin + index as f64).to_bits();
+                    *word = ((origin + index) as f64).to_bits();
                 }
             }
         }

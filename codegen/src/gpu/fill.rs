@@ -9,7 +9,7 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use sim_core::backend::Launch;
-use sim_core::device::{Argument, Buffer, Function, Language, Threads};
+use sim_core::device::{Argument, Buffer, Dialect, Function, Threads};
 use sim_core::expr::{Op, post_order};
 use sim_core::program::{KernelDefinition, Role};
 use sim_core::{Device, Expr, Field, Kernel, Layout, Math, Program, Result, Table};
@@ -69,9 +69,9 @@ impl JointFill {
     pub fn storages(&self, program: &Program, launches: &[Launch]) -> Option<Vec<usize>> {
         let (launches, mut places) = (launches.get(..self.len())?, vec![None; self.fields.len()]);
         for (launch, &(kernel, _)) in launches.iter().zip(&self.kernels) {
-            let mut arguments = program.kernel(kernel).fields().zip(&launch.storages);
-            let agrees = (launch.kernel, launch.region, launch.row)
-                == (kernel, program.region(kernel), launches[0].row)
+            let mut arguments = program.kernel(kernel).fields().zip(launch.places());
+            let agrees = (launch.kernel(), launch.region(), launch.row())
+                == (kernel, program.region(kernel), launches[0].row())
                 && arguments.all(|(field, &place)| *places[self.argument(field)].get_or_insert(place) == place);
             agrees.then_some(())?;
         }
@@ -116,7 +116,7 @@ impl JointFill {
     }
 
     /// The text from the parameter list on.
-    pub fn function(&self, program: &Program, layout: &Layout, language: Language) -> String {
+    pub fn function(&self, program: &Program, layout: &Layout, dialect: Dialect) -> String {
         let mut out = Printer::new(false, Math::Exact, &self.tables);
         let tables = (0..self.tables.len()).map(|number| format!("GLOBAL const f64 *RESTRICT t{number}, "));
         let arrays = (0..self.fields.len()).map(|number| format!("GLOBAL real *a{number}, "));
@@ -127,7 +127,7 @@ impl JointFill {
             let kernel = program.kernel(kernel);
             // Only a kernel that runs on ghosts reads what another has written.
             if number > 0 && kernel.margin != [0; 3] {
-                out.line(if language == Language::Cuda { "BARRIER();" } else { "barrier(CLK_GLOBAL_MEM_FENCE);" });
+                out.line(dialect.global_barrier);
             }
             self.lines(&mut out, kernel, axis, layout);
         }

@@ -1,9 +1,9 @@
 //! Plans and prints kernels for a GPU, and groups their texts for the compiler.
 
-use sim_core::backend::PassReport;
-use sim_core::device::{DeviceInfo, Language};
+use sim_core::backend::{PassReport, Request};
+use sim_core::device::{DeviceInfo, Dialect};
 use sim_core::program::{KernelDefinition, Role};
-use sim_core::{Kernel, KernelSchedule, Layout, Math, Placement, Precision, Program, Result, Schedule};
+use sim_core::{Kernel, Placement, Precision, Program, Result, Schedule};
 
 use super::fill::JointFill;
 use super::layers::LayerTable;
@@ -11,8 +11,7 @@ use super::planner::Planner;
 use super::quiet::Tiles;
 use super::shape::{Form, Shape};
 use super::source::Writer;
-use super::{ROW_ALIGNMENT, levels, prelude, quiet};
-use crate::choices::choices_for;
+use super::{ROW_ALIGNMENT, levels, quiet};
 use crate::plan::{Pass, Plan};
 use crate::print::{SCALAR_PRELUDE, type_name};
 
@@ -37,14 +36,9 @@ pub(super) struct Printed {
 }
 
 impl Generated {
-    pub fn new(
-        program: &Program,
-        kernel: Kernel,
-        layout: &Layout,
-        device: &DeviceInfo,
-        choices: KernelSchedule,
-        math: Math,
-    ) -> Result<Self> {
+    pub fn new(program: &Program, request: Request, device: &DeviceInfo, dialect: Dialect) -> Result<Self> {
+        let Request { kernel, choices, math, .. } = request;
+        let layout = &program.kernel_layout(kernel, ROW_ALIGNMENT);
         let (definition, precision) = (program.kernel(kernel), program.precision());
         let rest = quiet::spared(program, kernel, choices, device);
         let (plan, shapes) = Planner { program, kernel, device, choices }.choose(rest.is_some())?;
@@ -80,7 +74,7 @@ impl Generated {
             let texts = [writer.function(math)]
                 .into_iter()
                 .chain(table.as_ref().map(|table| table.function(definition)))
-                .chain(fill.as_ref().map(|fill| fill.function(program, layout, device.language)))
+                .chain(fill.as_ref().map(|fill| fill.function(program, layout, dialect)))
                 .collect();
             Printed { shape, tiles, table, texts }
         };
@@ -110,7 +104,7 @@ impl Generated {
     }
 
     /// The report of one pass, without its registers.
-    pub fn report(&self, program: &Program, kernel: Kernel, pass: usize, language: Language) -> PassReport {
+    pub fn report(&self, program: &Program, kernel: Kernel, pass: usize, dialect: Dialect) -> PassReport {
         let (mut report, shape) = (
             crate::work::report(program.kernel(kernel), &self.plan.passes[pass], program.precision()),
             self.passes[pass].shape,
@@ -121,8 +115,8 @@ impl Generated {
         schedule.streaming = matches!(shape.form, Form::Stream { .. }).then_some(true);
         schedule.queue = (shape.form == Form::Queue).then_some(true);
         let unit = Unit::of(&self.passes[pass], false);
-        let source = prelude(language).to_owned() + &unit.text(language, program.precision());
-        report.source = Some((source, if language == Language::Cuda { "cu" } else { "cl" }));
+        let source = dialect.words.to_owned() + &unit.text(dialect, program.precision());
+        report.source = Some((source, dialect.extension));
         report
     }
 }
@@ -165,12 +159,10 @@ impl Unit {
     }
 
     /// Everything that a device would be asked to compile for a program.
-    pub fn all(program: &Program, schedule: &Schedule, device: &DeviceInfo) -> Result<Vec<Self>> {
-        let generate = |(kernel, definition)| {
-            let (choices, math) = choices_for(definition, schedule);
-            Generated::new(program, kernel, &program.kernel_layout(kernel, ROW_ALIGNMENT), device, choices, math)
-        };
-        let mut units = Self::group(&program.kernels().map(generate).collect::<Result<Vec<_>>>()?);
+    pub fn all(program: &Program, schedule: &Schedule, device: &DeviceInfo, dialect: Dialect) -> Result<Vec<Self>> {
+        let requests = Request::all(program, schedule).into_iter();
+        let generated = requests.map(|request| Generated::new(program, request, device, dialect));
+        let mut units = Self::group(&generated.collect::<Result<Vec<_>>>()?);
         let unit = |both: [String; 2]| Self { functions: both.into(), registers: None, constants: 0, is_open: false };
         units.extend(levels::functions(program).map(unit));
         Ok(units)
@@ -181,23 +173,19 @@ impl Unit {
     }
 
     /// The text, in the language of [`sim_core::device`].
-    pub fn text(&self, language: Language, precision: Precision) -> String {
+    pub fn text(&self, dialect: Dialect, precision: Precision) -> String {
         let functions: String =
             self.functions.iter().enumerate().map(|(number, text)| format!("\nKERNEL void k{number}{text}")).collect();
         let constants = (self.constants > 0).then(|| format!("DECLARE_CONSTANTS(real_pair, {})\n", self.constants));
-        float_prelude(language, precision) + &constants.unwrap_or_default() + &functions
+        float_prelude(dialect, precision) + &constants.unwrap_or_default() + &functions
     }
 }
 
 /// The operations on numbers, and `real` for the program's precision.
-pub(super) fn float_prelude(language: Language, precision: Precision) -> String {
-    let floats = if language == Language::Cuda {
-        include_str!("../dialects/cuda_floats.h")
-    } else {
-        include_str!("../dialects/opencl_floats.h")
-    };
+pub(super) fn float_prelude(dialect: Dialect, precision: Precision) -> String {
     format!(
-        "{floats}{SCALAR_PRELUDE}{}typedef {} real;\ntypedef {}2 real_pair;\n",
+        "{}{SCALAR_PRELUDE}{}typedef {} real;\ntypedef {}2 real_pair;\n",
+        dialect.numbers,
         include_str!("../dialects/gpu.h"),
         type_name(precision.into()),
         if precision == Precision::F64 { "double" } else { "float" }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sim_core::backend::Launch;
-use sim_core::device::{Argument, Buffer, Function, Language, Threads};
+use sim_core::device::{Argument, Buffer, Dialect, Function, Threads};
 use sim_core::program::{Role, Transfer};
 use sim_core::{Device, Precision, Program, Result};
 
@@ -35,13 +35,13 @@ pub(super) fn functions(program: &Program) -> Option<[String; 2]> {
     program.kernels().any(|(_, kernel)| matches!(kernel.role, Role::Transfer(_))).then(|| [false, true].map(function))
 }
 
-fn text([prolong, restrict]: [String; 2], language: Language, precision: Precision) -> String {
-    format!("{}\nKERNEL void k0{prolong}\nKERNEL void k1{restrict}", float_prelude(language, precision))
+fn text([prolong, restrict]: [String; 2], dialect: Dialect, precision: Precision) -> String {
+    format!("{}\nKERNEL void k0{prolong}\nKERNEL void k1{restrict}", float_prelude(dialect, precision))
 }
 
 impl Transfers {
     pub fn new(device: &dyn Device, program: &Program) -> Result<Self> {
-        let compile = |both| device.compile(&text(both, device.info().language, program.precision()), &["k0", "k1"]);
+        let compile = |both| device.compile(&text(both, device.dialect(), program.precision()), &["k0", "k1"]);
         functions(program).map_or(Ok(Vec::new()), compile).map(Self)
     }
 
@@ -53,9 +53,9 @@ impl Transfers {
         (launch, transfer): (&Launch, &Transfer),
         fields: [&dyn Buffer; 2],
     ) -> Result<()> {
-        let (function, region) = (&*self.0[usize::from(transfer.is_restriction)], launch.region);
+        let (function, region) = (&*self.0[usize::from(transfer.is_restriction)], launch.region());
         let cells = region.lower.into_iter().chain(region.size().map(|count| count as i64));
-        let numbers = geometry(program, launch.kernel, transfer, ROW_ALIGNMENT).into_iter().chain(cells);
+        let numbers = geometry(program, launch.kernel(), transfer, ROW_ALIGNMENT).into_iter().chain(cells);
         let arguments: Vec<_> = fields.map(Argument::Buffer).into_iter().chain(numbers.map(Argument::I64)).collect();
         let threads = THREADS.min(function.max_threads()).min(device.info().max_block[0]);
         device.launch(function, Threads::covering(region.len(), threads), &arguments)

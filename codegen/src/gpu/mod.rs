@@ -1,4 +1,4 @@
-//! What CUDA and OpenCL share: everything but the calls to their drivers.
+//! What all GPUs share: everything but the calls to their drivers.
 
 mod compile;
 mod executor;
@@ -19,8 +19,7 @@ mod stream;
 use std::sync::Arc;
 
 pub use generate::Unit;
-use sim_core::backend::{Executor, Roofline, Storage};
-use sim_core::device::Language;
+use sim_core::backend::{self, Roofline};
 use sim_core::{Backend, Device, Layout, Precision, Program, Result, Schedule};
 
 /// The size of a memory transaction.
@@ -28,29 +27,23 @@ const ROW_ALIGNMENT: usize = 128;
 /// With fewer cells for each compute unit, the fields stay in the L2 cache between two kernels.
 const LEAST_FUSED_UNIT_CELLS: usize = 8192;
 
-/// What a device puts before every text: the words that [`sim_core::device`] lists.
-pub fn prelude(language: Language) -> &'static str {
-    match language {
-        Language::Cuda => include_str!("../dialects/cuda.h"),
-        Language::OpenCl => include_str!("../dialects/opencl.h"),
-    }
-}
-
-/// The backend that runs programs on a [`Device`].
+/// The backend that runs programs on any [`Device`], with all the code generation that CUDA and OpenCL have.
 pub struct Gpu {
+    name: &'static str,
     device: Arc<dyn Device>,
     packer: Arc<storage::Packer>,
 }
 
 impl Gpu {
-    pub fn new(device: Arc<dyn Device>) -> Self {
-        Self { packer: Arc::new(storage::Packer::new(device.clone())), device }
+    /// The backend on a device. `name` is that of its [`Provider`](backend::Provider).
+    pub fn new(name: &'static str, device: Arc<dyn Device>) -> Self {
+        Self { name, packer: Arc::new(storage::Packer::new(device.clone())), device }
     }
 }
 
 impl Backend for Gpu {
     fn name(&self) -> &'static str {
-        if self.device.info().language == Language::Cuda { "cuda" } else { "opencl" }
+        self.name
     }
 
     fn device_name(&self) -> String {
@@ -73,18 +66,18 @@ impl Backend for Gpu {
         ROW_ALIGNMENT
     }
 
-    fn allocate(&self, layout: Layout, components: usize) -> Result<Box<dyn Storage>> {
+    fn allocate(&self, layout: Layout, components: usize) -> Result<Box<dyn backend::Field>> {
         Ok(Box::new(storage::DeviceStorage::new(self.packer.clone(), layout, components)?))
     }
 
-    fn compile(&self, program: &Arc<Program>, schedule: &Schedule) -> Result<Box<dyn Executor>> {
+    fn grid(&self, program: &Arc<Program>) -> Result<Box<dyn backend::Grid>> {
         if program.precision() == Precision::F32 && !self.device.info().exact_f32 {
             tracing::warn!(
                 "{} does not round every f32 operation correctly, so its bits may differ from other backends'",
                 self.device_name()
             );
         }
-        Ok(Box::new(executor::Launcher::new(self.device.clone(), program.clone(), schedule)?))
+        Ok(Box::new(executor::Launcher::new(self.device.clone(), program.clone())?))
     }
 
     fn roofline(&self, precision: Precision) -> Result<Option<Roofline>> {

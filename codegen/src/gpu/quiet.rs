@@ -3,9 +3,9 @@
 //! A kernel and its copies for the states of rest cut the grid into the same tiles, and each has a list of those with its
 //! verdict. The device makes the lists, and a launch's size does not depend on them, so a step can be replayed.
 
-use std::cell::Cell;
 use std::sync::Arc;
 
+use crossbeam_utils::atomic::AtomicCell;
 use sim_core::device::{Argument, Buffer, DeviceInfo, Function, Threads};
 use sim_core::program::{BUSY, Rest};
 use sim_core::{Device, Kernel, KernelSchedule, Layout, Program, Region, Result};
@@ -91,7 +91,7 @@ pub(super) struct Survey {
     of_tiles: Box<dyn Buffer>,
     pub lists: Box<dyn Buffer>,
     /// The region and the tile that the lists are known to be for.
-    listed: Cell<Option<(Region, [usize; 3])>>,
+    listed: AtomicCell<Option<(Region, [usize; 3])>>,
 }
 
 impl Survey {
@@ -109,7 +109,7 @@ impl Survey {
             kinds: rest.states.len() + 1,
             of_tiles: device.allocate(0)?,
             lists: device.allocate(0)?,
-            listed: Cell::default(),
+            listed: AtomicCell::default(),
         })
     }
 
@@ -121,13 +121,13 @@ impl Survey {
 
     /// The next kernel then makes its lists anew. A batch may be replayed after any other, so it must begin with this.
     pub fn forget_lists(&self) {
-        self.listed.set(None);
+        self.listed.store(None);
     }
 
     /// Lists the tiles of a region by their verdicts, or all as busy, unless the lists are for those tiles already.
     pub fn list(&self, device: &dyn Device, region: Region, shape: &Shape, all_are_busy: bool) -> Result<()> {
         let (tile, counts) = (shape.tile(), shape.covering(region).blocks);
-        if self.listed.replace(Some((region, tile))) == Some((region, tile)) {
+        if self.listed.swap(Some((region, tile))) == Some((region, tile)) {
             return Ok(());
         }
         let (judge, list, tiles) = (&*self.functions[2], &*self.functions[3], counts.iter().product());

@@ -27,7 +27,7 @@ const TRIALS: usize = 5;
 
 pub(super) fn measure(device: &dyn Device, precision: Precision) -> Result<Roofline> {
     let info = device.info();
-    let functions = device.compile(&(float_prelude(info.language, precision) + KERNELS), &["copy", "chains"])?;
+    let functions = device.compile(&(float_prelude(device.dialect(), precision) + KERNELS), &["copy", "chains"])?;
     let block = info.max_threads.min(256);
     let wanted = if info.is_gpu { 1 << 30 } else { 1 << 27 };
     let copiers = (device.free_memory() as usize / 4).min(wanted) / 32 / block * block;
@@ -42,8 +42,6 @@ pub(super) fn measure(device: &dyn Device, precision: Precision) -> Result<Roofl
     let copy_seconds = best(&*functions[0], copiers, &[Argument::Buffer(&*to), Argument::Buffer(&*from)])?;
     let chain_seconds =
         best(&*functions[1], workers, &[Argument::Buffer(&*to), Argument::F64(0.5), Argument::I32(rounds)])?;
-    Ok(Roofline {
-        bytes_per_second: (2 * 32 * copiers) as f64 / copy_seconds,
-        operations_per_second: (workers * rounds as usize * OPERATIONS_PER_ROUND) as f64 / chain_seconds,
-    })
+    let operations = workers * rounds as usize * OPERATIONS_PER_ROUND;
+    Ok(Roofline::new((2 * 32 * copiers) as f64 / copy_seconds, operations as f64 / chain_seconds))
 }

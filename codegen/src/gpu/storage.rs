@@ -1,13 +1,14 @@
 //! Fields in device memory. Boxes of them are packed and unpacked on the device, and cross the bus in one piece.
 
-use std::any::Any;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use sim_core::backend::{Snapshot, Storage};
+use sim_core::backend::{self, Batch, Snapshot};
 use sim_core::device::{Argument, Buffer, Function, Threads};
-use sim_core::{Device, Error, Layout, Region, Result};
+use sim_core::{Device, Error, Layout, Program, Region, Result};
+
+use crate::ownership::fields_of;
 
 /// Moves 32-bit words, so that one kernel serves both precisions and no value is ever interpreted.
 const PACK_KERNEL: &str = "
@@ -55,6 +56,7 @@ pub(super) struct DeviceStorage {
     pub identity: u64,
     pub buffer: Box<dyn Buffer>,
     layout: Layout,
+    components: usize,
     packer: Arc<Packer>,
 }
 
@@ -62,22 +64,19 @@ impl DeviceStorage {
     pub fn new(packer: Arc<Packer>, layout: Layout, components: usize) -> Result<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let buffer = packer.device.allocate(layout.bytes(components) as usize)?;
-        Ok(Self { identity: COUNT.fetch_add(1, Ordering::Relaxed), buffer, layout, packer })
+        Ok(Self { identity: COUNT.fetch_add(1, Ordering::Relaxed), buffer, layout, components, packer })
     }
 
-    /// The storages of a launch, which must lie on this device and each have its layout.
+    /// The storages of a batch, which must lie on this device and each have its layout.
     pub fn all<'a>(
-        storages: &[&'a dyn Storage],
+        program: &Arc<Program>,
+        batch: &'a Batch<'_>,
         device: &Arc<dyn Device>,
         layouts: &[Layout],
     ) -> Result<Vec<&'a Self>> {
-        let own = |(&storage, layout): (&&'a dyn Storage, &Layout)| {
-            let storage = (storage as &dyn Any).downcast_ref::<Self>();
-            let storage =
-                storage.filter(|storage| storage.layout == *layout && Arc::ptr_eq(&storage.packer.device, device));
-            storage.ok_or_else(|| Error::Invalid("an array belongs to another backend, or has another shape".into()))
-        };
-        storages.iter().zip(layouts).map(own).collect()
+        fields_of(program, batch, |own: &Self, place, components| {
+            (own.layout, own.components) == (layouts[place], components) && Arc::ptr_eq(&own.packer.device, device)
+        })
     }
 
     fn bytes(&self, components: &Range<usize>, region: &Region) -> usize {
@@ -110,6 +109,8 @@ impl DeviceStorage {
         (packed, start): (&dyn Buffer, usize),
         unpack: bool,
     ) -> Result<()> {
+        let is_within = components.end <= self.components && self.layout.padded().contains(&region);
+        assert!(is_within, "a box of values leaves its field");
         assert!(start + self.bytes(components, &region) <= packed.bytes(), "packed values leave their buffer");
         let ([nx, ny, nz], [_, row, plane]) = (region.size(), self.layout.strides());
         let (words, count) =
@@ -134,7 +135,7 @@ impl DeviceStorage {
     }
 }
 
-impl Storage for DeviceStorage {
+impl backend::Field for DeviceStorage {
     fn read(&self, components: Range<usize>, region: Region, data: &mut [u8]) -> Result<()> {
         self.packer.with_staging(|staging| {
             self.pieces(components, region).into_iter().try_for_each(|(components, slab, bytes)| {
@@ -153,11 +154,11 @@ impl Storage for DeviceStorage {
         })
     }
 
-    fn snapshot(&self, components: Range<usize>, region: Region) -> Result<Snapshot> {
+    fn snapshot(&self, components: Range<usize>, region: Region) -> Result<Option<Snapshot>> {
         let device = self.packer.device.clone();
         let copy = device.allocate(self.bytes(&components, &region))?;
         self.move_words(&components, region, (&*copy, 0), false)?;
-        Ok(Box::new(move |data| device.download(&*copy, data)))
+        Ok(Some(Box::new(move |data| device.download(&*copy, data))))
     }
 
     fn pack(&self, components: Range<usize>, region: Region, buffer: &dyn Buffer, start: usize) -> Result<()> {

@@ -1,21 +1,25 @@
 //! Arrays on any backend, and stencils on them: the short way to a kernel of one's own.
 //!
 //! Shapes, halos and offsets are all in ndarray's order here, with the last axis fastest in memory. For several
-//! stages, reductions, boundary conditions of one's own or MPI, record a [`Program`] instead.
+//! stages, boundary conditions of one's own or MPI, record a [`Program`] instead.
 
+mod edges;
+mod runner;
 mod set;
 mod stencil;
+mod totals;
 
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
+pub use edges::Edge;
 use ndarray::{Array, ArrayRef, Dim, Dimension, IntoDimension};
+use runner::Runner;
 pub use set::ArakawaA;
-pub use stencil::{Edge, Neighbours, Stencil};
+pub use stencil::{Neighbours, Stencil};
 
-use crate::backend::Storage;
-use crate::{Backend, Error, Grid, Layout, Program, Real, Result};
+use crate::{Backend, Error, Grid, Layout, Program, ProgramBuilder, Real, Result, backend};
 
 /// An ndarray with `N` axes.
 pub type HostArray<T, const N: usize> = Array<T, Dim<[usize; N]>>;
@@ -32,9 +36,11 @@ pub struct DeviceArray<T, const N: usize> {
     halo: [usize; N],
     grid: Grid,
     layout: Layout,
-    storage: Box<dyn Storage>,
+    storage: Box<dyn backend::Field>,
     /// The kernels of the last [`DeviceArray::fill_halo`].
-    fill: Option<(Edge, stencil::Runner)>,
+    fill: Option<([Edge; N], Runner, Vec<crate::Kernel>)>,
+    /// Those of the sum and the extremes, once one has been asked for.
+    totals: Mutex<Option<Runner>>,
     element: PhantomData<T>,
 }
 
@@ -51,7 +57,8 @@ where
         }
         let layout = Layout::new(grid.cells(), x_first(halo, 0), T::PRECISION, backend.row_alignment());
         let storage = backend.allocate(layout, 1)?;
-        Ok(Self { backend: backend.clone(), shape, halo, grid, layout, storage, fill: None, element: PhantomData })
+        let (fill, totals, element) = Default::default();
+        Ok(Self { backend: backend.clone(), shape, halo, grid, layout, storage, fill, totals, element })
     }
 
     /// A copy of `interior`, inside a halo of zeros.
@@ -103,9 +110,21 @@ where
 
     /// Starts to copy the interior as it is after the work queued so far. The array may be changed meanwhile.
     pub fn download_async(&self) -> Result<Download<HostArray<T, N>>> {
-        let (shape, snapshot) = (self.shape, self.storage.snapshot(0..1, self.layout.interior())?);
-        let thread = std::thread::Builder::new().spawn(move || filled(shape, snapshot));
-        Ok(Download(thread.map_err(|error| Error::Device(format!("cannot start a download: {error}")))?))
+        let Some(snapshot) = self.storage.snapshot(0..1, self.layout.interior())? else {
+            let values = self.download()?;
+            return Download::start(move || Ok(values));
+        };
+        let shape = self.shape;
+        Download::start(move || filled(shape, snapshot))
+    }
+}
+
+impl<T: Real, const N: usize> DeviceArray<T, N> {
+    /// Starts a program whose fields are laid out like this array.
+    fn program(&self) -> ProgramBuilder {
+        let mut program = Program::builder(self.grid.clone(), T::PRECISION);
+        program.reserve_halo(self.layout.halo());
+        program
     }
 }
 
@@ -120,6 +139,14 @@ fn filled<T: Real, D: IntoDimension>(shape: D, fill: impl FnOnce(&mut [u8]) -> R
 pub struct Download<A>(JoinHandle<Result<A>>);
 
 impl<A> Download<A> {
+    fn start(fetch: impl FnOnce() -> Result<A> + Send + 'static) -> Result<Self>
+    where
+        A: Send + 'static,
+    {
+        let thread = std::thread::Builder::new().spawn(fetch);
+        thread.map(Self).map_err(|error| Error::Device(format!("cannot start a download: {error}")))
+    }
+
     /// Whether [`Download::wait`] would return at once.
     pub fn is_ready(&self) -> bool {
         self.0.is_finished()

@@ -1,29 +1,10 @@
 //! Kernels on device arrays.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
-use super::{DeviceArray, x_first};
-use crate::backend::{Batch, Executor, Launch, Storage, row};
-use crate::{Boundary, Error, Expr, Field, GhostRule, Kernel, Program, ProgramBuilder, Real, Result, Schedule};
-
-/// A compiled program whose fields are arrays that its caller brings.
-pub(super) struct Runner {
-    executor: Box<dyn Executor>,
-    batch: Batch,
-}
-
-impl Runner {
-    fn new<T, const N: usize>(like: &DeviceArray<T, N>, program: Program, kernels: &[Kernel]) -> Result<Self> {
-        let launch = |&kernel: &Kernel| {
-            let storages = program.kernel(kernel).fields().map(|field| field.index).collect();
-            Launch { kernel, region: program.region(kernel), storages, row: 0 }
-        };
-        let batch =
-            Batch { launches: kernels.iter().map(launch).collect(), words: vec![0; row::PARAMS + program.params] };
-        Ok(Self { executor: like.backend.compile(&Arc::new(program), &Schedule::default())?, batch })
-    }
-}
+use super::{DeviceArray, Runner, x_first};
+use crate::backend::Access;
+use crate::{Error, Expr, Field, Kernel, Layout, Param, Real, Result};
 
 /// One input of a stencil, seen from the cell that is being computed.
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +20,9 @@ impl<const N: usize> Neighbours<N> {
 /// A formula that gives each interior cell of some arrays from the cells around it in others.
 pub struct Stencil<T, const N: usize> {
     runner: Runner,
+    kernel: Kernel,
+    layout: Layout,
+    numbers: Vec<Param>,
     counts: [usize; 2],
     element: PhantomData<T>,
 }
@@ -49,8 +33,20 @@ impl<T: Real, const N: usize> Stencil<T, N> {
         like: &DeviceArray<T, N>,
         formula: impl FnOnce([Neighbours<N>; INPUTS]) -> [Expr; OUTPUTS],
     ) -> Result<Self> {
+        Self::with_numbers(like, |inputs, [], _| formula(inputs))
+    }
+
+    /// The same for a formula that also gets numbers and the index of its cell.
+    ///
+    /// [`Stencil::apply_with`] gives the numbers their values, so a new one compiles nothing.
+    pub fn with_numbers<const INPUTS: usize, const NUMBERS: usize, const OUTPUTS: usize>(
+        like: &DeviceArray<T, N>,
+        formula: impl FnOnce([Neighbours<N>; INPUTS], [Expr; NUMBERS], [Expr; N]) -> [Expr; OUTPUTS],
+    ) -> Result<Self> {
         let mut program = like.program();
-        let values = formula(std::array::from_fn(|_| Neighbours(program.field("input", ["input"]))));
+        let inputs = std::array::from_fn(|_| Neighbours(program.field("input", ["input"])));
+        let numbers = std::array::from_fn(|_| program.param());
+        let values = formula(inputs, numbers.map(Param::expr), std::array::from_fn(|axis| Expr::index(N - 1 - axis)));
         let outputs = values.map(|_| program.field("output", ["output"]));
         let kernel = outputs
             .into_iter()
@@ -65,7 +61,8 @@ impl<T: Real, const N: usize> Stencil<T, N> {
                 like.halo
             )));
         }
-        Ok(Self { runner: Runner::new(like, program, &[kernel])?, counts: [INPUTS, OUTPUTS], element: PhantomData })
+        let (runner, counts) = (Runner::new(&*like.backend, program)?, [INPUTS, OUTPUTS]);
+        Ok(Self { runner, kernel, layout: like.layout, numbers: numbers.into(), counts, element: PhantomData })
     }
 
     /// Queues the stencil. It reads the inputs' halos, and leaves the outputs' as they are.
@@ -74,58 +71,34 @@ impl<T: Real, const N: usize> Stencil<T, N> {
         inputs: impl IntoIterator<Item = &'a DeviceArray<T, N>>,
         outputs: impl IntoIterator<Item = &'a mut DeviceArray<T, N>>,
     ) -> Result<()> {
-        let mut storages: Vec<&dyn Storage> = inputs.into_iter().map(|array| &*array.storage).collect();
-        let inputs = storages.len();
-        storages.extend(outputs.into_iter().map(|array| &*array.storage));
-        let counts = [inputs, storages.len() - inputs];
+        self.apply_with(inputs, &[], outputs)
+    }
+
+    /// The same with a value for each of the formula's numbers. It refuses a NaN.
+    pub fn apply_with<'a>(
+        &mut self,
+        inputs: impl IntoIterator<Item = &'a DeviceArray<T, N>>,
+        numbers: &[f64],
+        outputs: impl IntoIterator<Item = &'a mut DeviceArray<T, N>>,
+    ) -> Result<()> {
+        let (inputs, outputs): (Vec<_>, Vec<_>) = (inputs.into_iter().collect(), outputs.into_iter().collect());
+        let (counts, refuse) = ([inputs.len(), outputs.len()], |reason| Err(Error::Invalid(reason)));
         if counts != self.counts {
-            return Err(Error::Invalid(format!(
-                "the stencil takes {:?} inputs and outputs, not {counts:?}",
-                self.counts
-            )));
+            return refuse(format!("the stencil takes {:?} inputs and outputs, not {counts:?}", self.counts));
+        } else if numbers.len() != self.numbers.len() {
+            return refuse(format!("the stencil takes {} numbers, not {}", self.numbers.len(), numbers.len()));
+        } else if let Some(position) = numbers.iter().position(|number| number.is_nan()) {
+            return refuse(format!("number {position} of the stencil is NaN"));
         }
-        self.runner.executor.submit(&self.runner.batch, &storages)
-    }
-}
-
-/// What [`DeviceArray::fill_halo`] puts in the halo.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Edge {
-    /// The cells at the other end.
-    Periodic,
-    /// The mirror image of the interior, so that nothing flows across.
-    Mirrored,
-    /// The nearest interior cell.
-    Nearest,
-}
-
-impl<T: Real, const N: usize> DeviceArray<T, N> {
-    /// Fills the whole halo, corners included, on the device.
-    pub fn fill_halo(&mut self, edge: Edge) -> Result<()> {
-        let runner = match self.fill.take() {
-            Some((compiled_for, runner)) if compiled_for == edge => runner,
-            _ => self.compile_fill(edge)?,
-        };
-        let (_, runner) = self.fill.insert((edge, runner));
-        runner.executor.submit(&runner.batch, &[&*self.storage])
-    }
-
-    fn compile_fill(&self, edge: Edge) -> Result<Runner> {
-        let mut program = self.program();
-        let field = program.field("array", ["array"]);
-        let boundary = match edge {
-            Edge::Periodic => Boundary::periodic(),
-            Edge::Mirrored => Boundary::everywhere(GhostRule::mirrored()),
-            Edge::Nearest => Boundary::everywhere(GhostRule::nearest()),
-        };
-        let kernels = program.fill_kernels(field, &boundary, self.layout.halo(), true);
-        Runner::new(self, program.finish()?, &kernels)
-    }
-
-    fn program(&self) -> ProgramBuilder {
-        let mut program = Program::builder(self.grid.clone(), T::PRECISION);
-        program.reserve_halo(self.layout.halo());
-        program
+        let mut arrays = inputs.iter().copied().chain(outputs.iter().map(|array| &**array));
+        if let Some(DeviceArray { shape, halo, .. }) = arrays.find(|array| array.layout != self.layout) {
+            return refuse(format!(
+                "an array of {shape:?} with a halo of {halo:?} has another shape or backend than the stencil"
+            ));
+        }
+        self.numbers.iter().zip(numbers).for_each(|(&param, &value)| self.runner.set(param, value));
+        let inputs = inputs.into_iter().map(|array| Access::Shared(&*array.storage));
+        let outputs = outputs.into_iter().map(|array| Access::Exclusive(&mut *array.storage));
+        self.runner.run(&[self.kernel], inputs.chain(outputs).collect())
     }
 }

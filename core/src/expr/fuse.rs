@@ -7,7 +7,7 @@ use super::{Expr, Op, Rewriter, post_order};
 /// Turns each sum with a product that nothing else uses into a fused multiply-add.
 pub(crate) fn fuse_products(roots: &[Expr]) -> Vec<Expr> {
     let mut uses = FxHashMap::<Expr, usize>::default();
-    for &used in post_order(roots).iter().flat_map(|node| node.operands()).chain(roots) {
+    for used in post_order(roots).into_iter().flat_map(Expr::operands).chain(roots.iter().copied()) {
         *uses.entry(used).or_default() += 1;
     }
     Rewriter::default().rewrite(roots, |node, operands| {

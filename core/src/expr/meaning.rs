@@ -4,8 +4,11 @@ use super::{Op, Type};
 
 /// Applies an operation to the bits of its operands. `ty` is the type of the first operand.
 ///
-/// A mask is 0 or 1, and a 32-bit value fills the low half of its word.
-#[doc(hidden)]
+/// A mask is 0 or 1, and a 32-bit value fills the low half of its word. Operands that the operation lacks are ignored.
+///
+/// # Panics
+///
+/// If the operation has no operands, or none of this type.
 #[inline(always)]
 pub fn apply(op: Op, ty: Type, [a, b, c]: [u64; 3]) -> u64 {
     macro_rules! float {

@@ -17,6 +17,7 @@ mod in_range;
 mod meaning;
 mod node;
 mod operators;
+pub(crate) mod pool;
 mod simplify;
 mod table;
 mod tangent;
@@ -26,21 +27,26 @@ mod walk;
 use std::hash::BuildHasher;
 
 pub(crate) use fuse::fuse_products;
-#[doc(hidden)]
 pub use meaning::apply;
-pub use node::Type;
 #[doc(hidden)]
-pub use node::{Op, Variation};
+pub use node::Variation;
+pub use node::{Op, Operands, Type};
+#[doc(hidden)]
+pub use pool::Scope;
+pub use pool::scoped;
 use simplify::record;
 pub use table::Table;
 #[doc(hidden)]
 pub use tangent::Tangent;
 #[doc(hidden)]
-pub use walk::{Rewriter, post_order};
+pub use walk::Rewriter;
+pub use walk::post_order;
 
 /// A value in each cell of the grid: a number, a word or a mask.
-#[derive(Clone, Copy)]
-pub struct Expr(&'static node::Node);
+///
+/// Two expressions are equal if they are the same computation. [`Expr::equals`] compares their values.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Expr(pool::Handle<node::Node>);
 
 /// An f64 that is the same in every cell and may change between launches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,7 +66,7 @@ impl Param {
         Expr::exact(Op::Param(self), Type::F64, &[])
     }
 
-    #[doc(hidden)]
+    /// Its position among the parameters of its program.
     pub fn index(self) -> usize {
         self.0
     }

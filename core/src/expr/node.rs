@@ -1,10 +1,12 @@
-//! The nodes of the graph, and the table that interns them.
+//! The nodes of the graph, each of which exists only once.
 
-use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::hash::BuildHasher;
+use std::ops::Deref;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use crossbeam_utils::atomic::AtomicCell;
+use rustc_hash::FxBuildHasher;
 
+use super::pool::{Contents, Pool};
 use super::{Expr, Param, Table};
 use crate::{Field, Offset, Precision, Stage};
 
@@ -41,66 +43,150 @@ impl From<Precision> for Type {
     }
 }
 
-/// What a node computes. [`apply`](super::apply) gives each operation its meaning.
-#[doc(hidden)]
+/// What a node computes. [`apply`](super::apply) is the meaning of each operation that has operands.
+///
+/// Arithmetic is IEEE 754, correctly rounded and with subnormals. On words it wraps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Op {
     /// The bits of a value.
     Constant(u64),
+    /// A number that comes with the launch.
     Param(Param),
     /// The cell's global index plus `offset`, as an f64.
     Index {
+        /// 0 for x.
         axis: usize,
+        /// What is added.
         offset: i32,
     },
+    /// A value of a field.
     Load {
+        /// One of the kernel's fields.
         field: Field,
+        /// Which of its values.
         component: usize,
+        /// Where, from the current cell.
         offset: Offset,
     },
+    /// What one of a stage's [values](Stage::values) is in another cell.
     Read {
+        /// The stage.
         stage: Stage,
+        /// Which of its values.
         component: usize,
+        /// Where, from the current cell.
         offset: Offset,
     },
-    /// A value that a backend has computed ahead, by its number. No program holds one.
+    /// A value that the code generator has computed ahead, by its number. No program holds one.
+    #[doc(hidden)]
     Hoisted(usize),
+    /// `-a`.
     Neg,
+    /// The absolute value.
     Abs,
+    /// The square root.
     Sqrt,
-    /// In f64 only, and defined only for ordinary numbers.
+    /// The same, in f64 only, and defined only for [ordinary numbers](Expr::sqrt_in_range).
     SqrtInRange,
-    /// Likewise.
+    /// `1 / a`, likewise.
     RecipInRange,
+    /// The greatest integer that is not above the value.
     Floor,
+    /// The complement of a word or a mask.
     Not,
     /// Between the two floats, or between the two words.
     Cast,
     /// Between a float and the word of its size.
     Bitcast,
+    /// `a << bits`.
     ShiftLeft(u32),
+    /// `a >> bits`.
     ShiftRight(u32),
+    /// `a + b`.
     Add,
+    /// `a - b`.
     Sub,
+    /// `a * b`.
     Mul,
+    /// `a / b`.
     Div,
+    /// `a < b ? a : b`.
     Min,
+    /// `a > b ? a : b`.
     Max,
+    /// `a & b`.
     And,
+    /// `a | b`.
     Or,
+    /// `a ^ b`.
     Xor,
+    /// `a < b`.
     Less,
+    /// `a <= b`.
     LessEqual,
+    /// `a == b`.
     Equal,
+    /// `a * b + c`, rounded once. No other product may be fused.
     Fma,
+    /// `a ? b : c`.
     Select,
     /// A select whose sides may be skipped. The results of one guard share a tag and a condition.
     When(u64),
     /// An f64 in the row that a `U64` gives, or in row 0 if there is none. It varies only as that word does.
     LookUp {
+        /// The table.
         table: Table,
+        /// Which of its columns.
         column: usize,
     },
+}
+
+/// The operands of a node, as a slice of at most three.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operands(List);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum List {
+    None,
+    One([Expr; 1]),
+    Two([Expr; 2]),
+    Three([Expr; 3]),
+}
+
+impl Operands {
+    fn of(operands: &[Expr]) -> Self {
+        Self(match *operands {
+            [] => List::None,
+            [a] => List::One([a]),
+            [a, b] => List::Two([a, b]),
+            [a, b, c] => List::Three([a, b, c]),
+            _ => panic!("no operation has {} operands", operands.len()),
+        })
+    }
+}
+
+impl Deref for Operands {
+    type Target = [Expr];
+
+    #[inline]
+    fn deref(&self) -> &[Expr] {
+        match &self.0 {
+            List::None => &[],
+            List::One(operands) => operands,
+            List::Two(operands) => operands,
+            List::Three(operands) => operands,
+        }
+    }
+}
+
+impl IntoIterator for Operands {
+    type Item = Expr;
+    type IntoIter = std::iter::Flatten<std::array::IntoIter<Option<Expr>, 3>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        [0, 1, 2].map(|slot| self.get(slot).copied()).into_iter().flatten()
+    }
 }
 
 /// The set of things on which a value depends.
@@ -125,76 +211,69 @@ impl Variation {
     }
 }
 
+/// Reading a cell takes no lock, which matters since the compiler's passes do little else.
 pub(super) struct Node {
-    pub op: Op,
-    pub ty: Type,
-    pub operands: Box<[Expr]>,
-    pub variation: Variation,
-    /// Depends on the structure alone, so that nothing generated depends on what was recorded earlier.
-    pub fingerprint: u64,
+    op: AtomicCell<Op>,
+    operands: AtomicCell<Operands>,
+    ty: AtomicCell<Type>,
+    variation: AtomicCell<Variation>,
 }
 
-type Key = (Op, Type, [Option<Expr>; 3]);
+impl Default for Node {
+    fn default() -> Self {
+        let (op, ty) = (Op::Constant(0).into(), Type::Mask.into());
+        Self { op, operands: Operands(List::None).into(), ty, variation: Variation(0).into() }
+    }
+}
 
-/// Nodes live as long as the process, which is what lets an [`Expr`] be copied like a number.
-static NODES: LazyLock<Mutex<FxHashMap<Key, Expr>>> = LazyLock::new(Mutex::default);
+impl Contents for Node {}
+
+pub(super) static NODES: Pool<Node> = Pool::new();
 
 impl Expr {
     /// The node with exactly this operation and these operands, not simplified.
     #[doc(hidden)]
     pub fn exact(op: Op, ty: Type, operands: &[Expr]) -> Self {
-        let key = (op, ty, std::array::from_fn(|slot| operands.get(slot).copied()));
-        *NODES.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert_with(|| {
-            let own = match op {
-                Op::Index { axis, .. } => 1 << axis,
-                Op::Load { .. } | Op::Read { .. } | Op::Hoisted(_) => Variation::MEMORY,
-                _ => 0,
-            };
-            let variation = Variation(operands.iter().fold(own, |set, operand| set | operand.0.variation.0));
-            let fingerprint = FxBuildHasher.hash_one((op, ty, operands));
-            Expr(Box::leak(Box::new(Node { op, ty, operands: operands.into(), variation, fingerprint })))
-        })
+        let (fingerprint, operands) = (FxBuildHasher.hash_one((op, ty, operands)), Operands::of(operands));
+        let own = match op {
+            Op::Index { axis, .. } => 1 << axis,
+            Op::Load { .. } | Op::Read { .. } | Op::Hoisted(_) => Variation::MEMORY,
+            _ => 0,
+        };
+        let variation = Variation(operands.iter().fold(own, |set, operand| set | operand.variation().0));
+        let is_wanted = |node: &Node| (node.op.load(), node.ty.load(), node.operands.load()) == (op, ty, operands);
+        Self(NODES.intern(fingerprint, is_wanted, |node| {
+            node.op.store(op);
+            node.operands.store(operands);
+            node.ty.store(ty);
+            node.variation.store(variation);
+        }))
     }
 
     /// The type of the value.
     pub fn ty(self) -> Type {
-        self.0.ty
+        self.0.read(|node| node.ty.load())
     }
 
-    #[doc(hidden)]
+    /// The last operation in computing it.
     pub fn op(self) -> Op {
-        self.0.op
+        self.0.read(|node| node.op.load())
     }
 
-    #[doc(hidden)]
-    pub fn operands(self) -> &'static [Expr] {
-        &self.0.operands
+    /// What that operation is applied to.
+    pub fn operands(self) -> Operands {
+        self.0.read(|node| node.operands.load())
     }
 
     #[doc(hidden)]
     pub fn variation(self) -> Variation {
-        self.0.variation
-    }
-}
-
-/// Two expressions are equal if they are the same computation. [`Expr::equals`] compares their values.
-impl PartialEq for Expr {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.0, other.0)
-    }
-}
-
-impl Eq for Expr {}
-
-impl Hash for Expr {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.0.fingerprint);
+        self.0.read(|node| node.variation.load())
     }
 }
 
 impl std::fmt::Debug for Expr {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         // A shared graph can be exponentially long when written out, so only the root is shown.
-        write!(f, "Expr({:?} {:?} #{:x})", self.ty(), self.op(), self.0.fingerprint)
+        write!(f, "Expr({:?} {:?} #{:x})", self.ty(), self.op(), self.0.fingerprint())
     }
 }

@@ -19,7 +19,7 @@ impl Tangent {
         let (slopes, stages) = Default::default();
         let mut pass = Pass { field, change, slopes, stages, is_linear: true };
         for stage in stages_read(values) {
-            let slopes = pass.slopes_of(stage.values());
+            let slopes = pass.slopes_of(&stage.values());
             if stage.values().iter().any(|value| pass.slopes.contains_key(value)) {
                 let tangent =
                     stage.face_axis().map_or_else(|| Stage::on_cells(&slopes), |axis| Stage::on_faces(axis, &slopes));

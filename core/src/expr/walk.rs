@@ -6,8 +6,7 @@ use super::{Expr, Op, simplify};
 use crate::Offset;
 use crate::grid::add_offsets;
 
-/// Every node that `roots` depend on, each after its operands.
-#[doc(hidden)]
+/// Every node that `roots` depend on, each after its operands. It does not look into stages.
 pub fn post_order(roots: &[Expr]) -> Vec<Expr> {
     unvisited(roots, |_| false)
 }
@@ -46,7 +45,7 @@ impl Expr {
     /// This operation on other operands, not simplified.
     #[doc(hidden)]
     pub fn with_operands(self, operands: &[Expr]) -> Self {
-        if operands == self.operands() { self } else { Self::exact(self.op(), self.ty(), operands) }
+        if *operands == *self.operands() { self } else { Self::exact(self.op(), self.ty(), operands) }
     }
 
     /// The value that this expression has in the cell `offset` away. It is computed again there.
@@ -74,7 +73,7 @@ impl Expr {
     pub fn substitute(self, mut replacement: impl FnMut(Expr) -> Option<Expr>) -> Self {
         Rewriter::default().rewrite(&[self], |node, operands| match replacement(node) {
             Some(value) => value.cast(node.ty()),
-            None if operands == node.operands() => node,
+            None if *operands == *node.operands() => node,
             // A guard might come to feed itself, which the code for guards does not allow.
             None if matches!(node.op(), Op::When(_)) => simplify::record(Op::Select, node.ty(), operands),
             None => simplify::record(node.op(), node.ty(), operands),

@@ -72,7 +72,7 @@ impl Footprint {
         let mut footprint = Self::default();
         footprint.add_reads(roots, Reach::CENTRE);
         for stage in stages_read(roots).into_iter().rev() {
-            footprint.add_reads(stage.values(), footprint.stages[&stage]);
+            footprint.add_reads(&stage.values(), footprint.stages[&stage]);
         }
         footprint
     }

@@ -3,7 +3,7 @@
 //! Generated code finds a field's storage, and a parameter's word, by its index alone. So a handle must equal the
 //! program's own at that index. One from another program that does is harmless: it describes the same memory.
 
-use super::{Action, KernelDefinition, Level, Program, Role};
+use super::{Action, KernelDefinition, Level, Program, Role, staged_values};
 use crate::expr::{Op, post_order};
 use crate::{Error, Field, Param, Result};
 
@@ -36,8 +36,7 @@ impl Program {
                 kernel.name
             )));
         }
-        let stages = kernel.footprint.stages.keys().flat_map(|stage| stage.values());
-        let values: Vec<_> = kernel.roots.iter().chain(stages).copied().collect();
+        let values = [kernel.roots.clone(), staged_values(&kernel.roots)].concat();
         let is_foreign = |op| matches!(op, Op::Param(param) if !self.has_param(param));
         let is_own = !post_order(&values).into_iter().any(|node| is_foreign(node.op()));
         require(is_own, || format!("a parameter of kernel `{}`", kernel.name))

@@ -1,70 +1,88 @@
 //! What one pass over the cells writes and checks.
 
 use super::footprint::{Footprint, Reach};
-use super::{AtRest, ProgramBuilder, stages_read};
+use super::{AtRest, Inliner, ProgramBuilder, staged_values};
 use crate::backend::{Fold, fault_key};
 use crate::expr::{Op, Rewriter, Type, fuse_products};
-use crate::{Expr, Field, Offset, Stage};
+use crate::{Expr, Field, Offset, Table};
 
 /// A handle to one of a program's kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel(pub(crate) usize);
 
 impl Kernel {
-    #[doc(hidden)]
+    /// Its position among [the program's kernels](super::Program::kernels).
     pub fn index(self) -> usize {
         self.0
     }
 }
 
-#[doc(hidden)]
+/// What a kernel is for. A backend can run the first three kinds alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Role {
     /// Part of the time step: it follows the schedule, and is benchmarked and tuned.
     Step,
     /// Set-up, output or a reduction: always inline and exact.
     Auxiliary,
-    /// Fills the ghosts of one axis. It is launched on a single layer of that axis.
-    Ghosts { axis: usize },
-    /// Computes nothing, but stands for the backend's survey of all boxes, or of those that border on quiet ones.
-    Survey { everywhere: bool },
+    /// Fills ghosts. It is launched on a single layer, from which it loads and stores at offsets.
+    Ghosts {
+        /// The axis across that layer.
+        axis: usize,
+    },
+    /// Has no graph, but stands for the backend's [survey](super::Rest) of its fields.
+    Survey {
+        /// Whether it judges all boxes anew. If not, it may leave the busy ones busy.
+        everywhere: bool,
+    },
     /// Has no graph, but stands for the backend's own restriction or prolongation.
     Transfer(super::Transfer),
 }
 
-#[doc(hidden)]
+/// Where a kernel writes one value.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Store {
+    /// One of the kernel's fields.
     pub field: Field,
+    /// Which of its values.
     pub component: usize,
+    /// Where, from the current cell. It is zero except in a kernel that fills ghosts.
     pub offset: Offset,
 }
 
-/// A kernel as backends see it.
+/// A kernel as backends see it. In each cell it computes all its roots, and then stores, checks and folds them.
 ///
-/// A field that it writes is read, if at all, only where no other cell's store lands.
-#[doc(hidden)]
+/// A field that it writes is read, if at all, only where no other cell's store lands, so cells may run in any order.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct KernelDefinition {
+    /// What reports and schedules call it. It may be a user's text, so keep it out of generated source.
     pub name: String,
+    /// What it is for.
     pub role: Role,
+    /// Where its values go.
     pub stores: Vec<Store>,
     /// What is wrong where each check's mask does not hold.
     pub checks: Vec<String>,
+    /// How each of its words combines over the cells, if it is a reduction.
     pub folds: Vec<Fold>,
     /// A value for each store, then a mask for each check, then a `U64` for each fold.
     pub roots: Vec<Expr>,
     /// The ghost layers that it covers besides the interior.
     pub margin: [usize; 3],
-    /// Its fields are the kernel's arguments, in this order.
-    pub footprint: Footprint,
+    /// What it may do in quiet boxes.
     pub at_rest: AtRest,
-    /// Whether it leaves the resting field as it is where that is at rest.
-    pub keeps_rest: bool,
     /// Whether it neither changes nor finds anything outside the guard around its stores.
     pub is_sparse: bool,
+    /// Where the roots read each field and stage.
+    #[doc(hidden)]
+    pub footprint: Footprint,
     /// Whether its guards are expected to let hardly any cells through.
+    #[doc(hidden)]
     pub has_rare_guards: bool,
+    /// Whether it leaves the resting field as it is where that is at rest.
+    pub(crate) keeps_rest: bool,
 }
 
 impl KernelDefinition {
@@ -89,15 +107,31 @@ impl KernelDefinition {
         }
     }
 
+    /// The fields that it reads or writes: its arguments.
     pub fn fields(&self) -> impl Iterator<Item = Field> + '_ {
         self.footprint.fields.iter().map(|&(field, _)| field)
     }
 
     /// The position of a field among the arguments.
+    ///
+    /// # Panics
+    ///
+    /// If it is none of them.
     pub fn argument(&self, field: Field) -> usize {
         self.fields().position(|known| known == field).expect("the footprint lists every field of the kernel")
     }
 
+    /// The tables that it looks up.
+    pub fn tables(&self) -> &[Table] {
+        &self.footprint.tables
+    }
+
+    /// Its roots with each [read of a stage](Op::Read) replaced by the stage's own graph, which changes no bits.
+    pub fn inlined_roots(&self) -> Vec<Expr> {
+        Inliner::everything(&self.roots)
+    }
+
+    /// Whether it stores to a field.
     pub fn writes(&self, field: Field) -> bool {
         self.stores.iter().any(|store| store.field == field)
     }
@@ -137,6 +171,10 @@ impl<'a> KernelBuilder<'a> {
     }
 
     /// Writes every component of a field. The kernel may also read that field, but only in the current cell.
+    ///
+    /// # Panics
+    ///
+    /// If the number of values is not that of the components.
     pub fn store(self, field: Field, values: &[Expr]) -> Self {
         assert_eq!(values.len(), field.components(), "kernel `{}` needs a value for each component", self.name);
         values
@@ -146,6 +184,10 @@ impl<'a> KernelBuilder<'a> {
     }
 
     /// Writes one component of a field.
+    ///
+    /// # Panics
+    ///
+    /// If the field has no such component.
     pub fn store_component(mut self, field: Field, component: usize, value: Expr) -> Self {
         let value = value.cast(field.get(component).ty());
         self.stores.push((Store { field, component, offset: [0; 3] }, value));
@@ -153,6 +195,10 @@ impl<'a> KernelBuilder<'a> {
     }
 
     /// Writes a field, and makes a value that is not finite a [`Fault`](crate::Fault) that names its component.
+    ///
+    /// # Panics
+    ///
+    /// As [`KernelBuilder::store`] and [`KernelBuilder::require`] do.
     pub fn store_finite(self, field: Field, values: &[Expr]) -> Self {
         let names = self.program.component_names(field).to_vec();
         names.iter().zip(values).fold(self.store(field, values), |kernel, (name, value)| {
@@ -161,6 +207,10 @@ impl<'a> KernelBuilder<'a> {
     }
 
     /// Makes it a [`Fault`](crate::Fault), described by `problem`, if the mask does not hold in some cell.
+    ///
+    /// # Panics
+    ///
+    /// If `holds` is no mask, or the kernel has [`Self::MAX_CHECKS`] already.
     pub fn require(mut self, holds: Expr, problem: impl Into<String>) -> Self {
         assert!(
             holds.ty() == Type::Mask && self.checks.len() < Self::MAX_CHECKS,
@@ -210,6 +260,10 @@ impl<'a> KernelBuilder<'a> {
 
     /// Ends a part of the kernel. What is added next sees the values stored so far, with the same bits as a kernel of
     /// its own would, but in the same pass over the cells. It may read them only in the current cell, and not in a stage.
+    ///
+    /// # Panics
+    ///
+    /// If a stage reads what an earlier part writes.
     pub fn then(mut self) -> Self {
         let (stores, checks) = (self.stores.split_off(self.sealed[0]), self.checks.split_off(self.sealed[1]));
         let roots: Vec<_> =
@@ -218,8 +272,7 @@ impl<'a> KernelBuilder<'a> {
             let earlier = self.stores.iter().find(|(store, _)| store.field.get(store.component) == node);
             earlier.map_or_else(|| node.with_operands(operands), |&(_, value)| value)
         });
-        let in_stages =
-            Footprint::of(&stages_read(&roots).into_iter().flat_map(Stage::values).copied().collect::<Vec<_>>());
+        let in_stages = Footprint::of(&staged_values(&roots));
         let is_stale = |(field, _): &(Field, Reach)| self.stores.iter().any(|(store, _)| store.field == *field);
         assert!(
             !in_stages.fields.iter().any(is_stale),
@@ -235,6 +288,10 @@ impl<'a> KernelBuilder<'a> {
     }
 
     /// Adds the kernel to the program.
+    ///
+    /// # Panics
+    ///
+    /// If it reads neighbours in a field that it writes, has both checks and a margin, or is not as sparse as it claims.
     pub fn add(self) -> Kernel {
         let Self { program, name, role, stores, checks, margin, keeps_rest, is_sparse, has_rare_guards, .. } =
             self.then();

@@ -26,10 +26,13 @@ pub(super) struct LevelDefinition {
     pub source: Option<(Level, [bool; 3])>,
 }
 
-/// A restriction or a prolongation. Its kernel's fields are the fine one and then the coarse one.
-#[doc(hidden)]
+/// A restriction or a prolongation. Its kernel's fields are the fine one and then the coarse one, and it is launched on
+/// cells of the one that it writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Transfer {
+    /// Whether it sets each coarse cell to the sum of its children, in pairs along x, then y, then z. If not, it adds its
+    /// parent to each fine cell.
     pub is_restriction: bool,
     /// 1 on the axes where cells are paired, and else 0.
     pub halvings: [i64; 3],
@@ -41,6 +44,19 @@ pub struct Transfer {
     pub(crate) region: Region,
     /// Fetches the children or parents that other ranks hold.
     pub(crate) fill: Fill,
+}
+
+impl Transfer {
+    /// The fine cells that make up a coarse one.
+    pub fn children(&self, coarse: [i64; 3]) -> Region {
+        let lower = from_fn(|axis| (coarse[axis] << self.halvings[axis]) + self.first_child[axis]);
+        Region { lower, upper: from_fn(|axis| self.end[axis].min(lower[axis] + 1 + self.halvings[axis])) }
+    }
+
+    /// The coarse cell that a fine one lies in.
+    pub fn parent(&self, fine: [i64; 3]) -> [i64; 3] {
+        from_fn(|axis| (fine[axis] - self.first_child[axis]) >> self.halvings[axis])
+    }
 }
 
 impl Program {
@@ -64,7 +80,7 @@ impl Program {
         self.grid_of(self.level_swept(self.kernel(kernel)))
     }
 
-    #[doc(hidden)]
+    /// The layout that a field is allocated with, on a backend with this [alignment](crate::Backend::row_alignment).
     pub fn field_layout(&self, field: Field, alignment: usize) -> Layout {
         self.level_layout(self.level_of(field), alignment)
     }
@@ -75,7 +91,7 @@ impl Program {
         self.fields().map(|field| self.field_layout(field, alignment)).collect()
     }
 
-    #[doc(hidden)]
+    /// That of the fields that a kernel sweeps.
     pub fn kernel_layout(&self, kernel: Kernel, alignment: usize) -> Layout {
         self.level_layout(self.level_swept(self.kernel(kernel)), alignment)
     }

@@ -17,20 +17,16 @@ pub use boundary::{Boundary, Ghost, GhostRule};
 pub use field::Field;
 #[doc(hidden)]
 pub use footprint::{Footprint, Reach};
-pub use kernel::{Kernel, KernelBuilder};
-#[doc(hidden)]
-pub use kernel::{KernelDefinition, Role, Store};
-pub use level::Level;
+pub use kernel::{Kernel, KernelBuilder, KernelDefinition, Role, Store};
 use level::LevelDefinition;
-#[doc(hidden)]
-pub use level::Transfer;
+pub use level::{Level, Transfer};
 pub(crate) use reduction::ReductionDefinition;
 pub use reduction::{Reduce, Reduction};
-#[doc(hidden)]
 pub use rest::{AtRest, BUSY, Rest, Vicinity};
+pub(crate) use stage::STAGES;
 pub use stage::Stage;
 #[doc(hidden)]
-pub use stage::{Inliner, stages_read};
+pub use stage::{Inliner, staged_values, stages_read};
 
 use crate::backend::Fold;
 use crate::{Error, Expr, Grid, Layout, Param, Precision, Region, Result};
@@ -138,17 +134,21 @@ impl Program {
         self.level_layout(Level::FINEST, alignment)
     }
 
-    #[doc(hidden)]
+    /// Every kernel, with those that fill ghosts and reduce.
     pub fn kernels(&self) -> impl Iterator<Item = (Kernel, &KernelDefinition)> {
         self.kernels.iter().enumerate().map(|(index, definition)| (Kernel(index), definition))
     }
 
-    #[doc(hidden)]
+    /// One of those.
+    ///
+    /// # Panics
+    ///
+    /// If the program has no such kernel.
     pub fn kernel(&self, kernel: Kernel) -> &KernelDefinition {
         &self.kernels[kernel.0]
     }
 
-    #[doc(hidden)]
+    /// Its states of rest, if it has any.
     pub fn rest(&self) -> Option<&Rest> {
         self.rest.as_ref()
     }

@@ -7,17 +7,16 @@
 use std::array::from_fn;
 
 use super::footprint::Reach;
-use super::{Boundary, Inliner, KernelDefinition, Program, ProgramBuilder, Role, Store};
+use super::{Boundary, KernelDefinition, Program, ProgramBuilder, Role, Store};
 use crate::expr::{Op, Rewriter, Type, apply, post_order};
 use crate::{Expr, Field, Grid, Kernel, KernelSchedule, Region, Side, along};
 
 /// The verdict on a box that is not quiet. That on any other is its state's number plus one.
-#[doc(hidden)]
 pub const BUSY: u8 = 0;
 
 /// What a kernel does in quiet boxes.
-#[doc(hidden)]
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub enum AtRest {
     /// The same as elsewhere.
     #[default]
@@ -29,19 +28,23 @@ pub enum AtRest {
 }
 
 /// The boxes along one axis whose cells lie within the margin of a box.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Vicinity {
-    /// They are consecutive, and wrap around.
+    /// The first of them. They are consecutive, and wrap around.
     pub first: u32,
+    /// How many there are.
     pub count: u32,
     /// A bit for each state that the ghosts within the margin keep too.
     pub calm: u32,
 }
 
-/// The states of rest of a program, and the boxes of this rank.
-#[doc(hidden)]
+/// The states of rest of a program, and the boxes of this rank, which a backend may use to save work.
+///
+/// A survey calls a box quiet if every box in its vicinity holds one state in all the fields, and that state is calm
+/// along each axis. Until the next survey a kernel may then do there what it does [at rest](AtRest).
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Rest {
     /// A field and its twins, as the survey's arguments.
     pub fields: Vec<Field>,
@@ -132,7 +135,7 @@ impl ProgramBuilder {
             if kernel.keeps_rest && others.is_empty() {
                 kernel.at_rest = AtRest::Skipped;
             } else if kernel.role == Role::Step && (kernel.keeps_rest || only_reads) {
-                let roots = Inliner::everything(&kernel.roots);
+                let roots = kernel.inlined_roots();
                 let copies: Vec<_> = states.iter().map(|state| in_state(kernel, &roots, field, state)).collect();
                 let is_idle = |copy: &KernelDefinition| {
                     copy.stores.iter().zip(&copy.roots).all(|(store, &value)| value == store.field.get(store.component))

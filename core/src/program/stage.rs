@@ -1,9 +1,11 @@
 //! Values on cells or faces that several cells read.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::expr::pool::{Handle, List, Pool};
 use crate::expr::{Op, Rewriter, Type, fuse_products, post_order};
 use crate::{Expr, Offset, along};
 
@@ -11,15 +13,13 @@ use crate::{Expr, Offset, along};
 ///
 /// The schedule decides whether it is recomputed, stored or tiled. Outside the grid it is evaluated from the fields'
 /// ghosts. A face stage's values belong to the *lower* face of the cell that they are written for.
-#[derive(Clone, Copy)]
-pub struct Stage(&'static Definition);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Stage(Handle<Definition>);
 
-#[derive(PartialEq, Eq)]
-struct Definition {
-    fingerprint: u64,
-    face_axis: Option<usize>,
-    values: Vec<Expr>,
-}
+/// The axis of its faces, and its values.
+type Definition = List<Option<usize>, Expr>;
+
+pub(crate) static STAGES: Pool<Definition> = Pool::new();
 
 impl Stage {
     /// A stage of numbers at the centres of cells.
@@ -35,18 +35,17 @@ impl Stage {
     fn new(face_axis: Option<usize>, values: &[Expr]) -> Self {
         let ty = if values.iter().any(|value| value.ty() == Type::F32) { Type::F32 } else { Type::F64 };
         let values = fuse_products(&values.iter().map(|value| value.cast(ty)).collect::<Vec<_>>());
-        let fingerprint = FxBuildHasher.hash_one((face_axis, &values));
-        Self(Box::leak(Box::new(Definition { fingerprint, face_axis, values })))
+        Self(STAGES.intern_list(FxBuildHasher.hash_one((face_axis, &values)), face_axis, &values))
     }
 
     /// The number of values.
     pub fn components(self) -> usize {
-        self.0.values.len()
+        self.values().len()
     }
 
     /// One value in the cell `offset` away, or on that cell's lower face.
     pub fn at(self, component: usize, offset: Offset) -> Expr {
-        let value = self.0.values[component];
+        let value = self.values()[component];
         if value.operands().is_empty() {
             return value.shifted(offset);
         }
@@ -65,7 +64,7 @@ impl Stage {
 
     /// One value of a face stage on the current cell's upper face.
     pub fn upper(self, component: usize) -> Expr {
-        self.at(component, along(self.0.face_axis.expect("only a face stage has an upper face"), 1))
+        self.at(component, along(self.face_axis().expect("only a face stage has an upper face"), 1))
     }
 
     /// One value of a face stage on the current cell's upper face, less that on its lower face.
@@ -73,34 +72,20 @@ impl Stage {
         self.upper(component) - self.get(component)
     }
 
-    #[doc(hidden)]
+    /// The axis on whose faces it lies, unless it lies on cells.
     pub fn face_axis(self) -> Option<usize> {
-        self.0.face_axis
+        self.0.with_list(|face_axis, _| face_axis)
     }
 
-    #[doc(hidden)]
-    pub fn values(self) -> &'static [Expr] {
-        &self.0.values
-    }
-}
-
-impl PartialEq for Stage {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.0, other.0) || self.0 == other.0
-    }
-}
-
-impl Eq for Stage {}
-
-impl Hash for Stage {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.0.fingerprint);
+    /// The graph of each of its values, as seen from the current cell.
+    pub fn values(self) -> Arc<[Expr]> {
+        self.0.with_list(|_, values| values.clone())
     }
 }
 
 impl std::fmt::Debug for Stage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Stage(#{:x})", self.0.fingerprint)
+        write!(f, "Stage(#{:x})", self.0.fingerprint())
     }
 }
 
@@ -118,10 +103,16 @@ pub fn stages_read(roots: &[Expr]) -> Vec<Stage> {
             order.push(stage);
         } else if seen.insert(stage) {
             stack.push((stage, true));
-            stack.extend(direct(stage.values()));
+            stack.extend(direct(&stage.values()));
         }
     }
     order
+}
+
+/// The values of those stages.
+#[doc(hidden)]
+pub fn staged_values(roots: &[Expr]) -> Vec<Expr> {
+    stages_read(roots).into_iter().flat_map(|stage| stage.values().to_vec()).collect()
 }
 
 /// Replaces reads of some stages by the stages' own arithmetic, which changes no bits.
@@ -137,7 +128,7 @@ impl Inliner {
     pub fn new(roots: &[Expr], inlined: impl Fn(Stage) -> bool) -> Self {
         let mut inliner = Self { flat: FxHashMap::default(), shifted: FxHashMap::default() };
         for stage in stages_read(roots).into_iter().filter(|&stage| inlined(stage)) {
-            let values = inliner.apply(stage.values());
+            let values = inliner.apply(&stage.values());
             inliner.flat.insert(stage, values);
         }
         inliner

@@ -12,12 +12,24 @@ use crate::backend::{Fold, fault_key};
 pub struct Fault {
     /// What the check says is wrong.
     pub problem: String,
-    /// The cell's global index, with one entry for each axis of the grid.
+    /// The cell's global index, with one entry for each axis of the grid. It is empty if no cell is to blame.
     pub cell: Vec<usize>,
     /// [`Param::STEP`](crate::Param::STEP) at the launch.
     pub step: u64,
     /// [`Param::TIME`](crate::Param::TIME) at the launch.
     pub time: f64,
+}
+
+impl Fault {
+    /// A failure that a model has found by other means than a kernel's check.
+    pub fn new(problem: impl Into<String>, cell: Vec<usize>, step: u64, time: f64) -> Self {
+        Self { problem: problem.into(), cell, step, time }
+    }
+
+    /// The field at fault, which a problem names between backticks.
+    pub fn field(&self) -> Option<&str> {
+        self.problem.split('`').nth(1)
+    }
 }
 
 impl fmt::Display for Fault {

@@ -16,7 +16,7 @@ pub use fault::Fault;
 #[doc(hidden)]
 pub use probe::Probe;
 
-use crate::backend::{Fold, Storage};
+use crate::backend::{Executor, Fold};
 use crate::program::{ReductionDefinition, Role};
 use crate::{
     Action, Backend, Error, Fill, Grid, Halo, Kernel, Layout, Param, Program, Reduction, Region, Result, Schedule,
@@ -69,10 +69,10 @@ impl Simulation {
         let layout = program.layout(backend.row_alignment());
         let may_fuse = program.may_fuse(schedule, backend.gains_by_fusion(layout.interior().len()));
         let needed = (!may_fuse).then(|| program.unfused()).flatten().map_or_else(|| program.clone(), Arc::new);
-        let executor = backend.compile(&needed, schedule)?;
+        let executor = Executor::new(backend, needed, schedule)?;
         let allocate =
             |field| backend.allocate(program.field_layout(field, backend.row_alignment()), field.components());
-        let storages: Vec<Box<dyn Storage>> = program.fields().map(allocate).collect::<Result<_>>()?;
+        let storages: Vec<_> = program.fields().map(allocate).collect::<Result<_>>()?;
         let places = (0..storages.len()).collect();
         let queue = Queue::new(program.clone(), executor, storages);
         let (pending, unchanged) = Default::default();

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::Simulation;
-use crate::backend::Executor;
+use crate::backend::{self, Executor, Request};
+use crate::expr::Scope;
 use crate::program::Role;
-use crate::{Backend, Expr, Kernel, Program, Result, Schedule};
+use crate::{Backend, Expr, Kernel, KernelSchedule, Math, Program, Result, Schedule};
 
 pub(super) type Hook = Box<dyn FnMut(&mut Probe<'_>) -> Result<()>>;
 
@@ -25,8 +28,21 @@ impl Probe<'_> {
         self.simulation.program()
     }
 
-    pub fn executor(&mut self) -> &mut dyn Executor {
-        &mut *self.simulation.queue.executor
+    /// The kernel as it is compiled now.
+    pub fn compiled(&self) -> &dyn backend::Kernel {
+        self.simulation.queue.executor.kernel(self.kernel)
+    }
+
+    /// Compiles the kernel again for each of these choices, side by side.
+    pub fn compile(&self, choices: &[KernelSchedule], math: Math) -> Vec<Result<Arc<dyn backend::Kernel>>> {
+        let (executor, kernel, scope) = (&self.simulation.queue.executor, self.kernel, Scope::current());
+        let compile = |&choices| scope.enter(|| Ok(executor.compile(&[Request { kernel, choices, math }])?.remove(0)));
+        choices.par_iter().with_max_len(1).map(compile).collect()
+    }
+
+    /// Has the kernel run as one of those from now on.
+    pub fn swap(&mut self, compiled: Arc<dyn backend::Kernel>) -> Result<()> {
+        self.simulation.queue.executor.swap(self.kernel, compiled)
     }
 
     /// The mean seconds of each of the kernel's passes. A kernel that updates a field in place spoils the state.
@@ -40,8 +56,8 @@ impl Probe<'_> {
         let counter = Arc::new(self.program().counting(masks)?);
         let (kernel, cells) = (Kernel(0), self.simulation.layout.interior());
         let storages = counter.kernel(kernel).fields().map(|field| self.simulation.places[field.index]).collect();
-        let mut executor = backend.compile(&counter, &Schedule::default())?;
-        let counts = self.simulation.queue.reduce_with(&mut *executor, kernel, cells, storages)?;
+        let mut executor = Executor::new(backend, counter, &Schedule::default())?;
+        let counts = self.simulation.queue.reduce_with(&mut executor, kernel, cells, storages)?;
         Ok(counts.into_iter().map(|count| count as f64 / cells.len() as f64).collect())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::backend::{Batch, Executor, Launch, Storage, fault_key, row};
+use crate::backend::{Access, Executor, Field, Launches, fault_key};
 use crate::{Kernel, Param, Program, Region, Result};
 
 /// Enough launches that starting a batch costs little beside them.
@@ -18,9 +18,9 @@ pub(super) struct Watched {
 
 pub(super) struct Queue {
     program: Arc<Program>,
-    pub executor: Box<dyn Executor>,
-    storages: Vec<Box<dyn Storage>>,
-    batch: Batch,
+    pub executor: Executor,
+    storages: Vec<Box<dyn Field>>,
+    batch: Launches,
     params: Vec<f64>,
     /// Where the batch holds the present parameters, if it does, and the first cell of the part that they go with.
     row: Option<(usize, [i64; 3])>,
@@ -29,9 +29,9 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    pub fn new(program: Arc<Program>, executor: Box<dyn Executor>, storages: Vec<Box<dyn Storage>>) -> Self {
+    pub fn new(program: Arc<Program>, executor: Executor, storages: Vec<Box<dyn Field>>) -> Self {
         let params = vec![0.0; program.params];
-        Self { program, executor, storages, batch: Batch::default(), params, row: None, watched: Vec::new() }
+        Self { program, executor, storages, batch: Launches::default(), params, row: None, watched: Vec::new() }
     }
 
     pub fn params(&self) -> &[f64] {
@@ -66,10 +66,10 @@ impl Queue {
         self.watched.len() == 1 << fault_key::LAUNCH_BITS
     }
 
-    /// The complement of this rank's first fault key, and the launches that it may refer to.
+    /// The complement of this rank's first fault key or zero, and the launches that it may refer to.
     pub fn take_fault(&mut self) -> Result<(u64, Vec<Watched>)> {
         self.submit()?;
-        Ok((self.executor.take_fault()?, std::mem::take(&mut self.watched)))
+        Ok((self.executor.take_fault()?.map_or(0, |key| !key), std::mem::take(&mut self.watched)))
     }
 
     pub fn push(&mut self, kernel: Kernel, region: Region, storages: Vec<usize>) {
@@ -79,30 +79,19 @@ impl Queue {
         let origin = self.program.grid_swept(kernel).part().lower;
         let row = self.row.filter(|&(_, known)| known == origin).map_or_else(|| self.push_row(origin), |(row, _)| row);
         self.row = Some((row, origin));
-        self.batch.launches.push(Launch { kernel, region, storages, row });
+        self.batch.push(kernel, region, storages, row);
     }
 
     fn push_row(&mut self, origin: [i64; 3]) -> usize {
-        let (cells, start) = (self.program.grid().cells(), self.batch.words.len());
-        let first_cell = (0..3).rev().fold(0, |number, axis| number * cells[axis] as u64 + origin[axis] as u64);
-        let launch = self.watched.len().saturating_sub(1) as u64;
-        self.batch.words.push((launch << fault_key::CELL_BITS | first_cell) << fault_key::CHECK_BITS);
-        self.batch.words.extend(origin.map(|index| (index as f64).to_bits()));
-        debug_assert_eq!(self.batch.words.len(), start + row::PARAMS);
-        self.batch.words.extend(self.params.iter().map(|value| value.to_bits()));
-        start
+        self.batch.push_row(&self.program, origin, self.watched.len().saturating_sub(1) as u64, &self.params)
     }
 
     pub fn submit_if_long(&mut self) -> Result<()> {
-        if self.batch.launches.len() >= BATCH_LAUNCHES { self.submit() } else { Ok(()) }
+        if self.batch.len() >= BATCH_LAUNCHES { self.submit() } else { Ok(()) }
     }
 
     pub fn submit(&mut self) -> Result<()> {
-        if self.batch.launches.is_empty() {
-            Ok(())
-        } else {
-            self.hand_over(|executor, batch, storages| executor.submit(batch, storages))
-        }
+        if self.batch.len() == 0 { Ok(()) } else { self.hand_over(Executor::run) }
     }
 
     pub fn reduce(&mut self, kernel: Kernel, region: Region, storages: Vec<usize>) -> Result<Vec<u64>> {
@@ -112,7 +101,7 @@ impl Queue {
             return Ok(vec![0; folds]);
         }
         self.push(kernel, region, storages);
-        self.hand_over(|executor, batch, storages| executor.reduce(batch, storages))
+        self.hand_over(Executor::reduce)
     }
 
     pub fn time(&mut self, kernel: Kernel, storages: Vec<usize>, repeats: usize) -> Result<Vec<f64>> {
@@ -124,7 +113,7 @@ impl Queue {
     /// Runs the reducing kernel of another program's executor on these storages, with the present parameters.
     pub fn reduce_with(
         &mut self,
-        executor: &mut dyn Executor,
+        executor: &mut Executor,
         kernel: Kernel,
         region: Region,
         storages: Vec<usize>,
@@ -135,19 +124,15 @@ impl Queue {
     }
 
     /// A storage, with all the queued work ahead of whatever is done to it next.
-    pub fn storage(&mut self, place: usize) -> Result<&mut dyn Storage> {
+    pub fn storage(&mut self, place: usize) -> Result<&mut dyn Field> {
         self.submit()?;
         Ok(&mut *self.storages[place])
     }
 
-    fn hand_over<T>(
-        &mut self,
-        work: impl FnOnce(&mut dyn Executor, &Batch, &[&dyn Storage]) -> Result<T>,
-    ) -> Result<T> {
-        let storages: Vec<&dyn Storage> = self.storages.iter().map(|storage| &**storage).collect();
-        let result = work(&mut *self.executor, &self.batch, &storages);
-        self.batch.launches.clear();
-        self.batch.words.clear();
+    fn hand_over<T>(&mut self, work: impl FnOnce(&mut Executor, &Launches, Vec<Access<'_>>) -> Result<T>) -> Result<T> {
+        let storages = self.storages.iter_mut().map(|storage| Access::Exclusive(&mut **storage)).collect();
+        let result = work(&mut self.executor, &self.batch, storages);
+        self.batch.clear();
         self.row = None;
         result
     }

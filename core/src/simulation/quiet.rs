@@ -39,7 +39,7 @@ impl Simulation {
         let program = self.program.clone();
         let (Some(rest), definition) = (program.rest(), program.kernel(kernel)) else { return };
         let has_room = matches!(self.calm, Calm::Within { cells, .. } if cells >= rest.reach);
-        if !has_room && self.queue.executor.spares_quiet_cells(kernel) {
+        if !has_room && self.queue.executor.kernel(kernel).spares_quiet_cells() {
             let surveys = if let Calm::Within { surveys, .. } = self.calm { surveys } else { 0 };
             // After a write from outside, the field's twins take a few launches to catch up with it.
             let survey = rest.surveys[usize::from(surveys < 3 || surveys.is_multiple_of(SURVEYS_IN_A_ROUND))];

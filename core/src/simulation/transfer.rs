@@ -6,8 +6,7 @@ use ndarray::Array3;
 use rayon::prelude::*;
 
 use super::Simulation;
-use crate::backend::Storage;
-use crate::{Error, Field, Precision, Real, Region, Result};
+use crate::{Error, Field, Precision, Real, Region, Result, backend};
 
 /// Values that are converted or painted at a time, which bounds the host memory that this takes.
 const SLAB_VALUES: usize = 1 << 20;
@@ -77,7 +76,7 @@ impl Simulation {
         component: usize,
         region: Region,
         count: usize,
-    ) -> Result<(&mut dyn Storage, Range<usize>, Region)> {
+    ) -> Result<(&mut dyn backend::Field, Range<usize>, Region)> {
         self.program.check_field(field)?;
         let (part, layout) =
             (self.program.grid_of(self.program.level_of(field)).part(), self.program.field_layout(field, 1));
@@ -102,7 +101,7 @@ fn converted<From: Real, To: Real>(values: &[From]) -> Vec<To> {
 }
 
 fn read_converted<Stored: Real, T: Real>(
-    storage: &dyn Storage,
+    storage: &dyn backend::Field,
     components: Range<usize>,
     region: Region,
     values: &mut [T],

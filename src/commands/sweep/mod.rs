@@ -9,8 +9,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::json;
-use sim_config::{Config, IdleOverride};
+use sim_config::{Config, IdleOverride, Schema};
 use sim_core::Backend;
+use sim_core::expr::scoped;
 use sim_store::{Folder, RUN_FILE};
 
 use self::combinations::{Combination, Variation};
@@ -46,7 +47,7 @@ fn sample<'a, 'b>(combinations: &'a [Combination<'b>]) -> impl Iterator<Item = &
 impl Args {
     pub fn execute(self, context: &Context) -> Result<()> {
         let combinations = Combination::all(&self.vary)?;
-        let backend = self.options.backend.open(context.ranks)?;
+        let backend = self.options.backend.open(context)?;
         self.refuse_if_in_vain(silently(|| self.idle_in_all(context, &combinations))?)?;
         let folder = self.options.out.clone().unwrap_or_else(|| self.config.default_folder());
         let mut table = Table::in_folder(&folder);
@@ -56,7 +57,7 @@ impl Args {
             table.require_own().map(|()| owner)
         })?;
 
-        let so_far = |combination| silently(|| self.outcome_so_far(context, combination, &folder));
+        let so_far = |combination| silently(|| scoped(|| self.outcome_so_far(context, combination, &folder)));
         let mut outcomes: Vec<_> = combinations.iter().map(so_far).collect();
         let (mut signal, mut has_worked) = (Ok(()), false);
         for (index, combination) in combinations.iter().enumerate() {
@@ -76,7 +77,8 @@ impl Args {
             tracing::info!("[{}/{}] {}", index + 1, combinations.len(), combination.overrides().join(" "));
             let outcome = &mut outcomes[index];
             (outcome.status, outcome.last) = (Status::Unfinished, Vec::new());
-            match context.ranks.agree(self.run(context, &backend, combination, &folder.join(&outcome.folder))) {
+            let ended = scoped(|| self.run(context, &backend, combination, &folder.join(&outcome.folder)));
+            match context.ranks.agree(ended) {
                 Ok(Some(last)) => (outcome.status, outcome.last) = (Status::Finished, last),
                 Ok(None) => {}
                 Err(error) if error.exit_status() > 128 => signal = Err(error),
@@ -112,20 +114,27 @@ impl Args {
         self.options.own_part(context, Job::with_slips(config, context.registry)?)
     }
 
+    /// Reads something from a combination's config, and keeps no memory of its model.
+    fn inspect<T>(&self, context: &Context, one: &Combination, read: fn(&Config, &Schema) -> T) -> Result<T> {
+        scoped(|| {
+            let job = self.job(context, one)?;
+            let (config, schema) = job.config_and_schema();
+            Ok(read(config, &schema))
+        })
+    }
+
     /// The overrides that no run makes use of. A config that no combination makes valid is one mistake, and not a
     /// failure of every run.
     fn idle_in_all(&self, context: &Context, combinations: &[Combination]) -> Result<Vec<IdleOverride>> {
         let (mut first_error, mut idle_so_far) = (None, None::<Vec<IdleOverride>>);
         for combination in sample(combinations) {
-            let job = match self.job(context, combination) {
-                Ok(job) => job,
+            let here = match self.inspect(context, combination, Config::idle_overrides) {
+                Ok(here) => here,
                 Err(error) => {
                     first_error.get_or_insert(error);
                     continue;
                 }
             };
-            let (config, schema) = job.config_and_schema();
-            let here = config.idle_overrides(&schema);
             let is_wrong = |idle: &&IdleOverride| idle.is_new || idle.index >= self.config.overrides.len();
             let wrong: Vec<_> = here.iter().filter(is_wrong).map(|idle| idle.index).collect();
             let idle = idle_so_far.get_or_insert(here);
@@ -157,9 +166,8 @@ impl Args {
     fn spare_inputs(&self, context: &Context, combinations: &[Combination], sweep: &Path) -> Result<()> {
         let folders = combinations.iter().filter(|_| self.options.force).map(|one| sweep.join(one.folder_name()));
         let folders: HashSet<_> = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
-        for job in sample(combinations).filter(|_| !folders.is_empty()).filter_map(|one| self.job(context, one).ok()) {
-            let (config, schema) = job.config_and_schema();
-            let inputs = config.inputs(&schema);
+        let sampled = sample(combinations).filter(|_| !folders.is_empty());
+        for inputs in sampled.filter_map(|one| self.inspect(context, one, Config::inputs).ok()) {
             for file in inputs.iter().filter_map(|input| input.path.as_ref()?.canonicalize().ok()) {
                 let mut owners = file.ancestors().filter(|folder| folders.contains(*folder));
                 owners.try_for_each(|folder| crate::folder::spare_inputs(folder, &inputs))?;

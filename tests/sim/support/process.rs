@@ -38,6 +38,11 @@ impl Sandbox {
         Finished::of(self.command(binary()).args(arguments))
     }
 
+    /// Runs one of the examples, which `cargo test` builds unless it is told which test to run.
+    pub fn example(&self, name: &str, arguments: &[&str]) -> Finished {
+        Finished::of(self.command(binary().with_file_name("examples").join(name)).args(arguments))
+    }
+
     /// Starts `sim` with these arguments.
     pub fn start(&self, arguments: &[&str]) -> Running {
         Running::of(self.command(binary()).args(arguments))

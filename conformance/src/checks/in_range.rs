@@ -1,18 +1,17 @@
 //! Reciprocals and roots in range, which a GPU refines from an estimate.
 
-use sim_backend_cpu::Reference;
 use sim_core::random::philox;
-use sim_core::{Action, Expr, Grid, Precision, Program, Result, Schedule, Simulation, when};
+use sim_core::{Action, Grid, Precision, Program, Result};
 
-use crate::support::{assert_same_bits, compare_with_reference, values};
+use crate::support::{Subjects, assert_same_bits, compare_with_reference, values};
 
-fn assert_correctly_rounded(operands: &[f64]) -> Result<()> {
+fn assert_correctly_rounded(backends: Subjects, operands: &[f64]) -> Result<()> {
     let mut program = Program::builder(Grid::with_unit_spacing(&[operands.len()])?, Precision::F64);
     let (input, output) = (program.field("input", ["a"]), program.field("output", ["recip", "negative", "root"]));
     let a = input.get(0);
     let results = [a.recip_in_range(), (-a).recip_in_range(), a.sqrt_in_range()];
     let kernel = program.kernel("in_range").store(output, &results).add();
-    let found = compare_with_reference(program.finish()?, |simulation| {
+    let found = compare_with_reference(backends, program.finish()?, |simulation| {
         simulation.write(input, 0, simulation.grid().whole(), operands)?;
         simulation.run(&[Action::Launch(kernel)])?;
         values(simulation, output)
@@ -27,8 +26,7 @@ fn at_many_exponents(numbers: impl Iterator<Item = f64>, step: usize) -> Vec<f64
     numbers.flat_map(|number| (-956..990).step_by(step).map(move |exponent| number * 2f64.powi(exponent))).collect()
 }
 
-#[test]
-fn random_operands_are_correctly_rounded() -> Result<()> {
+pub fn random_operands_are_correctly_rounded(backends: Subjects) -> Result<()> {
     // Some lie next to a power of two, or where the upper word, from which the estimate is made, is about to change.
     let operand = |cell: u32| {
         let [low, high, exponent, kind] = philox([cell, 0, 0, 0], [7, 11]).map(u64::from);
@@ -36,27 +34,24 @@ fn random_operands_are_correctly_rounded() -> Result<()> {
         let near = [0, fraction >> 32 << 32, fraction, fraction][kind as usize % 4];
         f64::from_bits(((1023 - 960 + exponent % 1950) << 52) + near + step - 4)
     };
-    assert_correctly_rounded(&(0..1 << 18).map(operand).chain([1e-290, 1e300, f64::NAN]).collect::<Vec<_>>())
+    assert_correctly_rounded(backends, &(0..1 << 18).map(operand).chain([1e-290, 1e300, f64::NAN]).collect::<Vec<_>>())
 }
 
-#[test]
-fn operands_beside_a_power_of_two_are_correctly_rounded() -> Result<()> {
+pub fn operands_beside_a_power_of_two_are_correctly_rounded(backends: Subjects) -> Result<()> {
     let beside_one = (0..128).map(|step| f64::from_bits(1f64.to_bits() - 64 + step));
-    assert_correctly_rounded(&at_many_exponents(beside_one, 7))
+    assert_correctly_rounded(backends, &at_many_exponents(beside_one, 7))
 }
 
 /// If `a m = 2^106 + d` with a small `d`, then `2^106 / a` is within `d / a` of `m`, which is a tie if it is odd.
-#[test]
-fn reciprocals_next_to_a_tie_are_correctly_rounded() -> Result<()> {
-    let words = include_str!("../data/hard_reciprocals.txt").lines().filter(|line| !line.starts_with('#'));
+pub fn reciprocals_next_to_a_tie_are_correctly_rounded(backends: Subjects) -> Result<()> {
+    let words = include_str!("hard_reciprocals.txt").lines().filter(|line| !line.starts_with('#'));
     let divisors: Vec<u128> = words.flat_map(str::split_whitespace).map(|word| word.parse().unwrap()).collect();
     assert!(divisors.len() > 400 && divisors.iter().all(|a| ((1 << 106) + 24) % a <= 48));
-    assert_correctly_rounded(&at_many_exponents(divisors.iter().map(|&a| a as f64 / 2f64.powi(52)), 25))
+    assert_correctly_rounded(backends, &at_many_exponents(divisors.iter().map(|&a| a as f64 / 2f64.powi(52)), 25))
 }
 
 /// The root of `m² - d`, with a small `d`, is within `d / 2m` of `m`, which is a tie if it is odd and has 54 bits.
-#[test]
-fn roots_next_to_a_tie_are_correctly_rounded() -> Result<()> {
+pub fn roots_next_to_a_tie_are_correctly_rounded(backends: Subjects) -> Result<()> {
     const TOP: i128 = 1 << 53;
     let squares = (-199_999..=200_001).step_by(8).flat_map(|d: i128| {
         // Hensel's lemma solves m² = d modulo 2^56 a bit at a time. Then m² - d is short enough to be an f64.
@@ -69,27 +64,5 @@ fn roots_next_to_a_tie_are_correctly_rounded() -> Result<()> {
     let scaled = |square: i128| {
         [-1060, -106, 880].map(|exponent| square as f64 * 2f64.powi(exponent / 2) * 2f64.powi(exponent / 2))
     };
-    assert_correctly_rounded(&exact.into_iter().flat_map(scaled).collect::<Vec<_>>())
-}
-
-#[test]
-fn the_reference_refuses_an_operand_out_of_range_if_its_result_is_used() -> Result<()> {
-    let run = |formula: fn(Expr) -> Expr, operand: f64| {
-        let mut program = Program::builder(Grid::with_unit_spacing(&[3])?, Precision::F64);
-        let field = program.field("a", ["a"]);
-        let kernel = program.kernel("careless").store(field, &[formula(field.get(0))]).add();
-        let mut simulation = Simulation::new(&Reference, program.finish()?, &Schedule::default())?;
-        simulation.write(field, 0, simulation.grid().whole(), &[1.0, operand, 1.0])?;
-        simulation.run(&[Action::Launch(kernel)])?;
-        simulation.array(field, 0).map(|values| values[[0, 0, 1]])
-    };
-    for operand in [0.0, 9e-291, 5e-324, 1.1e300, f64::INFINITY] {
-        for formula in [|a: Expr| 2.0 - 3.0 * (-a).recip_in_range(), |a: Expr| a.sqrt_in_range() + a] {
-            let error = run(formula, operand).unwrap_err().to_string();
-            assert!(error.contains("`careless`") && error.contains("1e-290"), "{operand}: {error}");
-        }
-    }
-    assert_eq!(run(|a| when(a.gt(0.5), &[a.recip_in_range()], &[7.0.into()])[0], 0.0)?, 7.0);
-    assert!(run(Expr::sqrt_in_range, -1.0)?.is_nan());
-    Ok(())
+    assert_correctly_rounded(backends, &exact.into_iter().flat_map(scaled).collect::<Vec<_>>())
 }

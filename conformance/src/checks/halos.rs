@@ -1,16 +1,13 @@
 //! Ghost cells, against a plain recursive definition.
 
-mod launches;
-pub mod ranks;
-
 use sim_core::{
     Action, Backend, Boundary, Expr, GhostRule, Grid, Halo, Param, Precision, Program, Result, Schedule, Simulation,
 };
 
-use crate::support::{all_backends, assert_same_bits, label, noise, paint_noise};
+use crate::support::{Subjects, assert_same_bits, label, noise, paint_noise, with_reference};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
+pub enum Kind {
     Periodic,
     /// Mirrored with a change of sign below, and the nearest cell above.
     WallAndOutflow,
@@ -20,7 +17,7 @@ enum Kind {
 
 const TIME: f64 = 0.25;
 
-fn boundary(kinds: [Kind; 3]) -> Boundary {
+pub fn boundary(kinds: [Kind; 3]) -> Boundary {
     let inflow = Expr::index(0) + 32.0 * Expr::index(1) + 1024.0 * Expr::index(2) + Param::TIME;
     let negated = GhostRule::new(|ghost| ghost.mirrored().into_iter().map(|value| -value).collect());
     (0..3).fold(Boundary::periodic(), |boundary, axis| match kinds[axis] {
@@ -56,7 +53,7 @@ fn expected(kinds: [Kind; 3], cells: [usize; 3], cell: [i64; 3], component: usiz
 }
 
 /// Fills three layers with their corners around a grid or a part of one, and compares every cell.
-fn assert_ghosts(backend: &dyn Backend, grid: Grid, kinds: [Kind; 3], halo: Option<Box<dyn Halo>>) -> Result<()> {
+pub fn assert_ghosts(backend: &dyn Backend, grid: Grid, kinds: [Kind; 3], halo: Option<Box<dyn Halo>>) -> Result<()> {
     let (cells, padded) = (grid.cells(), grid.part().grown([3; 3]));
     let context = format!("{} with {kinds:?} in {:?} of {cells:?}", label(backend), grid.part());
     let mut program = Program::builder(grid, Precision::F64);
@@ -75,8 +72,7 @@ fn assert_ghosts(backend: &dyn Backend, grid: Grid, kinds: [Kind; 3], halo: Opti
     Ok(())
 }
 
-#[test]
-fn every_ghost_is_right_in_corners_and_on_axes_shorter_than_the_halo() -> Result<()> {
+pub fn every_ghost_is_right_in_corners_and_on_axes_shorter_than_the_halo(backends: Subjects) -> Result<()> {
     use Kind::*;
     // The long axes take several blocks of a GPU.
     let cases = [
@@ -85,6 +81,9 @@ fn every_ghost_is_right_in_corners_and_on_axes_shorter_than_the_halo() -> Result
         ([2, 1, 2], [WallAndOutflow, InflowAndWall, Periodic]),
     ];
     cases.into_iter().try_for_each(|(cells, kinds)| {
-        all_backends().try_for_each(|backend| assert_ghosts(backend, Grid::with_unit_spacing(&cells)?, kinds, None))
+        with_reference(backends)
+            .iter()
+            .map(|backend| &**backend)
+            .try_for_each(|backend| assert_ghosts(backend, Grid::with_unit_spacing(&cells)?, kinds, None))
     })
 }

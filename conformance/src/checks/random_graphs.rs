@@ -9,7 +9,7 @@ use sim_core::{
     Simulation, Stage, along, when,
 };
 
-use crate::support::{PRECISIONS, assert_same_bits, compiled_backends, label, paint_noise, values};
+use crate::support::{PRECISIONS, Subjects, assert_same_bits, is_variant, label, paint_noise, values};
 
 const GRIDS: [&[usize]; 6] = [&[13, 17, 19], &[1, 1, 33], &[37, 23], &[150, 31, 30], &[2101], &[5, 40]];
 
@@ -118,19 +118,24 @@ fn schedules() -> Vec<Schedule> {
     schedules
 }
 
-/// Fails the next launch unless the kernel is streamed or queued as the schedule asks.
+/// Fails the next launch unless the kernel is streamed or queued as the schedule asks, if its threads can march.
 fn insist_on(schedule: &Schedule, simulation: &mut Simulation) {
     let wanted = (schedule.all.streaming, schedule.all.queue);
     simulation.set_probe(Some(Box::new(move |probe| {
-        let kernel = probe.kernel();
-        let found = probe.executor().passes(kernel)[0].schedule;
-        assert_eq!((found.streaming, found.queue), wanted);
+        for found in probe.compiled().passes().iter().take(1).filter(|pass| pass.schedule.march.is_some()) {
+            assert_eq!((found.schedule.streaming, found.schedule.queue), wanted);
+        }
         Ok(())
     })));
 }
 
 /// `picks` tells which schedules to try on a backend.
-fn check(seed: u32, is_balance: bool, picks: impl Fn(&Schedule, &dyn Backend) -> bool) -> Result<()> {
+fn check(
+    backends: Subjects,
+    seed: u32,
+    is_balance: bool,
+    picks: impl Fn(&Schedule, &dyn Backend) -> bool,
+) -> Result<()> {
     let (cells, precision) = (GRIDS[seed as usize % GRIDS.len()], PRECISIONS[usize::from(seed % 5 % 3 == 2)]);
     let mut program = Program::builder(Grid::with_unit_spacing(cells)?, precision);
     let field = program.field("u", ["a", "b"]);
@@ -148,9 +153,9 @@ fn check(seed: u32, is_balance: bool, picks: impl Fn(&Schedule, &dyn Backend) ->
 
     let expected = run(Simulation::new(&Reference, program.clone(), &Schedule::default())?)?;
     assert!(expected.iter().flatten().all(|value| value.is_finite()), "seed {seed} would compare only NaNs");
-    for (number, backend) in compiled_backends().iter().enumerate() {
+    for (number, backend) in backends.iter().enumerate() {
         // Narrower vectors differ from the widest in their prelude, which one schedule for each graph covers.
-        let is_narrow = backend.name() == "cpu" && number > 0;
+        let is_narrow = is_variant(backends, number);
         let schedules: Vec<_> = schedules().into_iter().filter(|schedule| picks(schedule, &**backend)).collect();
         for schedule in schedules.iter().cycle().skip(seed as usize).take(if is_narrow { 1 } else { schedules.len() }) {
             let mut simulation = Simulation::new(&**backend, program.clone(), schedule)?;
@@ -172,20 +177,18 @@ fn is_for_gpus(schedule: &Schedule) -> bool {
     schedule.all.streaming.or(schedule.all.queue).is_some()
 }
 
-#[test]
-fn random_graphs_give_the_same_bits_under_every_placement() -> Result<()> {
-    (0..3).try_for_each(|seed| check(seed, false, |schedule, _| !is_for_gpus(schedule)))
+pub fn random_graphs_give_the_same_bits_under_every_placement(backends: Subjects) -> Result<()> {
+    (0..3).try_for_each(|seed| check(backends, seed, false, |schedule, _| !is_for_gpus(schedule)))
 }
 
-#[test]
-fn random_balances_give_the_same_bits_when_streamed_or_queued() -> Result<()> {
-    (0..3)
-        .try_for_each(|seed| check(seed, true, |schedule, backend| is_for_gpus(schedule) && backend.device().is_some()))
+pub fn random_balances_give_the_same_bits_when_streamed_or_queued(backends: Subjects) -> Result<()> {
+    (0..3).try_for_each(|seed| {
+        check(backends, seed, true, |schedule, backend| is_for_gpus(schedule) && backend.device().is_some())
+    })
 }
 
-#[test]
-#[ignore = "takes minutes: run it after changing a pass or a schedule"]
-fn many_more_random_graphs_give_the_same_bits() -> Result<()> {
+/// It takes minutes, so the suite leaves it out.
+pub fn many_more_random_graphs(backends: Subjects) -> Result<()> {
     let applies = |schedule: &Schedule, backend: &dyn Backend| !is_for_gpus(schedule) || backend.device().is_some();
-    (3..66).try_for_each(|seed| check(seed, seed / 6 % 3 == 1, applies))
+    (3..66).try_for_each(|seed| check(backends, seed, seed / 6 % 3 == 1, applies))
 }

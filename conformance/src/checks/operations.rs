@@ -4,7 +4,7 @@ use sim_core::expr::Type;
 use sim_core::random::{philox_in_kernel, uniform_in_kernel};
 use sim_core::{Action, Expr, Grid, Math, Precision, Program, Result, Schedule, Simulation, when};
 
-use crate::support::{PRECISIONS, assert_same_bits, compare_with_reference, compiled_backends, label, values};
+use crate::support::{PRECISIONS, Subjects, assert_same_bits, compare_with_reference, label, values};
 
 const AWKWARD: [f64; 23] = [
     0.0,
@@ -63,9 +63,9 @@ fn applying(
     Ok((program.finish()?, experiment))
 }
 
-fn on_every_backend(precision: Precision, operations: Operations) -> Result<Vec<Vec<f64>>> {
+fn on_every_backend(backends: Subjects, precision: Precision, operations: Operations) -> Result<Vec<Vec<f64>>> {
     let (program, experiment) = applying(precision, operations, operands)?;
-    compare_with_reference(program, experiment)
+    compare_with_reference(backends, program, experiment)
 }
 
 fn table(row: impl Fn([f64; 3]) -> Vec<f64>) -> Vec<Vec<f64>> {
@@ -73,8 +73,7 @@ fn table(row: impl Fn([f64; 3]) -> Vec<f64>) -> Vec<Vec<f64>> {
     (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column]).collect()).collect()
 }
 
-#[test]
-fn arithmetic_is_ieee_754_with_subnormals_and_signed_zeros() -> Result<()> {
+pub fn arithmetic_is_ieee_754_with_subnormals_and_signed_zeros(backends: Subjects) -> Result<()> {
     let operations: Operations = |a, b, c| {
         let pick = |mask: Expr| mask.select(c, 2.0);
         let mut results =
@@ -110,15 +109,14 @@ fn arithmetic_is_ieee_754_with_subnormals_and_signed_zeros() -> Result<()> {
             })
         };
     }
-    assert_same_bits(&on_every_backend(Precision::F64, operations)?, &in_rust!(f64), "reference in f64");
-    assert_same_bits(&on_every_backend(Precision::F32, operations)?, &in_rust!(f32), "reference in f32");
+    assert_same_bits(&on_every_backend(backends, Precision::F64, operations)?, &in_rust!(f64), "reference in f64");
+    assert_same_bits(&on_every_backend(backends, Precision::F32, operations)?, &in_rust!(f32), "reference in f32");
     Ok(())
 }
 
-#[test]
-fn words_casts_and_noise_agree() -> Result<()> {
+pub fn words_casts_and_noise_agree(backends: Subjects) -> Result<()> {
     for precision in PRECISIONS {
-        on_every_backend(precision, |a, b, _| {
+        on_every_backend(backends, precision, |a, b, _| {
             let mut results = vec![
                 a.cast(Type::F32).sqrt().cast(Type::F64),
                 a.cast(Type::F64).sqrt(),
@@ -167,25 +165,23 @@ const FUNCTIONS: Operations = |a, b, _| {
     ]
 };
 
-#[test]
-fn functions_agree_and_constants_fold_to_the_kernels_values() -> Result<()> {
-    on_every_backend(Precision::F32, FUNCTIONS)?;
+pub fn functions_agree_and_constants_fold_to_the_kernels_values(backends: Subjects) -> Result<()> {
+    on_every_backend(backends, Precision::F32, FUNCTIONS)?;
     let folded = table(|[a, b, c]| {
         FUNCTIONS(a.into(), b.into(), c.into()).iter().filter_map(|value| value.as_constant()).collect()
     });
-    let computed = on_every_backend(Precision::F64, FUNCTIONS)?;
+    let computed = on_every_backend(backends, Precision::F64, FUNCTIONS)?;
     // A constant exponent may be worked out by multiplication instead.
     assert_same_bits(&folded[..12], &computed[..12], "folded constants");
     Ok(())
 }
 
-#[test]
-fn fast_math_is_close_and_keeps_the_root_of_zero() -> Result<()> {
+pub fn fast_math_is_close_and_keeps_the_root_of_zero(backends: Subjects) -> Result<()> {
     let operands = |cell: usize| {
         [(cell % 7) as f64 * 1.37f64.powi(cell as i32 % 90 - 45), -0.31 * 1.9f64.powi(cell as i32 % 41 - 20), 0.0]
     };
     for (precision, tolerance) in [(Precision::F64, 1e-7), (Precision::F32, 1e-6)] {
-        for backend in compiled_backends() {
+        for backend in backends {
             let (program, experiment) =
                 applying(precision, |a, b, _| vec![a / b, a.sqrt(), b.recip_in_range()], operands)?;
             let mut schedule = Schedule::default();

@@ -1,11 +1,10 @@
 //! Sums, extremes and failed checks.
 
-use sim_core::{Action, Error, Expr, Grid, Param, Precision, Program, Reduce, Result, Schedule, Simulation};
+use sim_core::{Action, Expr, Grid, Param, Precision, Program, Reduce, Result, Schedule, Simulation};
 
-use crate::support::{PRECISIONS, all_backends, compare_with_reference, label, noise, paint_noise, skip};
+use crate::support::{PRECISIONS, Subjects, compare_with_reference, label, noise, paint_noise, with_reference};
 
-#[test]
-fn sums_are_correctly_rounded_and_extremes_are_exact() -> Result<()> {
+pub fn sums_are_correctly_rounded_and_extremes_are_exact(backends: Subjects) -> Result<()> {
     for precision in PRECISIONS {
         let grid = Grid::with_unit_spacing(&[13, 17, 19])?;
         let mut program = Program::builder(grid.clone(), precision);
@@ -22,7 +21,7 @@ fn sums_are_correctly_rounded_and_extremes_are_exact() -> Result<()> {
         ];
         let reduction = program.reduction("totals", &items);
         let layer = grid.whole().with_range(2, 3..4);
-        let results = compare_with_reference(program.finish()?, |simulation| {
+        let results = compare_with_reference(backends, program.finish()?, |simulation| {
             paint_noise(simulation, field)?;
             Ok(vec![simulation.reduce(reduction)?, simulation.reduce_over(reduction, layer)?])
         })?;
@@ -40,9 +39,8 @@ fn sums_are_correctly_rounded_and_extremes_are_exact() -> Result<()> {
     Ok(())
 }
 
-#[test]
-fn a_fault_names_the_first_step_cell_and_component() -> Result<()> {
-    for backend in all_backends() {
+pub fn a_fault_names_the_first_step_cell_and_component(backends: Subjects) -> Result<()> {
+    for backend in with_reference(backends).iter().map(|backend| &**backend) {
         let mut program = Program::builder(Grid::with_unit_spacing(&[37, 5, 3])?, Precision::F64);
         let field = program.field("u", ["good", "bad"]);
         // From step 2100 on, beyond the launches that one key can number, ever more cells fail.
@@ -71,36 +69,13 @@ fn a_fault_names_the_first_step_cell_and_component() -> Result<()> {
     Ok(())
 }
 
-#[test]
-fn cells_beyond_two_to_the_31_are_reached() -> Result<()> {
-    // PoCL would clear all 9 GB. The host grants pages only as they are touched, and a GPU is quick.
-    for backend in all_backends().filter(|backend| backend.device().is_none_or(|device| device.info().is_gpu)) {
-        let grid = Grid::with_unit_spacing(&[2048, 1024, 1100])?;
-        let mut program = Program::builder(grid.clone(), Precision::F32);
-        let field = program.field("u", ["u"]);
-        let reduction = program.reduction("total", &[Reduce::Sum(field.at(0, [0, 0, 1]) * Expr::index(2))]);
-        let mut simulation = match Simulation::new(backend, program.finish()?, &Schedule::default()) {
-            Err(error @ Error::OutOfMemory { .. }) => {
-                skip(&error, backend.device().is_some());
-                continue;
-            }
-            started => started?,
-        };
-        let row = |layer| grid.whole().with_range(1, 1023..1024).with_range(2, layer..layer + 1);
-        simulation.write(field, 0, row(1099), &[0.5; 2048])?;
-        assert_eq!(simulation.reduce_over(reduction, row(1098))?, [1024.0 * 1098.0], "{}", label(backend));
-    }
-    Ok(())
-}
-
-#[test]
-fn a_reduction_that_takes_several_kernels_keeps_its_order() -> Result<()> {
+pub fn a_reduction_that_takes_several_kernels_keeps_its_order(backends: Subjects) -> Result<()> {
     let mut program = Program::builder(Grid::with_unit_spacing(&[5])?, Precision::F64);
     let item = |k: u32| [Reduce::Sum, Reduce::Min, Reduce::Max][k as usize % 3](Expr::index(0) + f64::from(k));
     let reduction = program.reduction("many", &(0..54).map(item).collect::<Vec<_>>());
     let program = program.finish()?;
     assert!(program.kernels().all(|(_, kernel)| kernel.folds.len() <= 48) && program.kernels().count() > 4);
-    let found = crate::support::compare_with_reference(program, |simulation| Ok(vec![simulation.reduce(reduction)?]))?;
+    let found = compare_with_reference(backends, program, |simulation| Ok(vec![simulation.reduce(reduction)?]))?;
     let expected = (0..54).map(|k: u32| f64::from([10 + 5 * k, k, 4 + k][k as usize % 3]));
     assert_eq!(found[0], expected.collect::<Vec<_>>());
     Ok(())

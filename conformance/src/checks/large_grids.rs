@@ -2,10 +2,9 @@
 
 use sim_core::{Action, Boundary, Grid, Precision, Program, Result, Stage, when};
 
-use crate::support::{compare_with_reference, paint_noise, values};
+use crate::support::{Subjects, compare_with_reference, paint_noise, values};
 
-#[test]
-fn a_guarded_stencil_beyond_the_cache_gives_the_same_bits() -> Result<()> {
+pub fn a_guarded_stencil_beyond_the_cache_gives_the_same_bits(backends: Subjects) -> Result<()> {
     let mut program = Program::builder(Grid::with_unit_spacing(&[203, 97, 111])?, Precision::F64);
     let field = program.field("u", ["gate", "value"]);
     let twin = program.twin(field);
@@ -14,7 +13,7 @@ fn a_guarded_stencil_beyond_the_cache_gives_the_same_bits() -> Result<()> {
     let results = when(field.get(0).gt(0.8), &rare, &[field.get(0), faces.difference(0)]);
     let kernel = program.kernel("stencil").store(twin, &results).add();
     let fill = program.fill(field, &Boundary::periodic());
-    compare_with_reference(program.finish()?, |simulation| {
+    compare_with_reference(backends, program.finish()?, |simulation| {
         paint_noise(simulation, field)?;
         simulation.run(&[Action::Fill(fill), Action::Launch(kernel)])?;
         values(simulation, twin)

@@ -1,4 +1,4 @@
-//! Direct access to a GPU, for work that does not fit stages.
+//! Direct access to a GPU, for work that does not fit stages. A [`Device`] is also all that a new GPU has to implement.
 //!
 //! One kernel text serves CUDA and OpenCL. It is C, with these words defined for it:
 //!
@@ -14,9 +14,13 @@
 //!
 //! Products are never fused unless the text calls `fma`. Work runs in the order in which it is queued.
 
+mod dialect;
+
 use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
+
+pub use dialect::Dialect;
 
 use crate::Result;
 
@@ -34,7 +38,7 @@ pub enum Language {
 pub struct DeviceInfo {
     /// The name that its maker gives it.
     pub name: String,
-    /// The language that it compiles.
+    /// The language that it compiles, or the nearer one if it has [a dialect](Device::dialect) of its own.
     pub language: Language,
     /// Its architecture and the versions of its driver and compiler.
     pub version: String,
@@ -112,16 +116,16 @@ impl Threads {
 }
 
 /// Launches that were recorded once and can be queued again cheaply.
-#[doc(hidden)]
 pub trait Recording: Send {
+    /// Queues them, with the arguments that they had.
     fn replay(&self) -> Result<()>;
 }
 
 /// A buffer, and as many bytes of host memory that the device copies to and from while it runs kernels.
 ///
 /// Copies run in the order in which they are started.
-#[doc(hidden)]
 pub trait Mirror {
+    /// The device's side.
     fn buffer(&self) -> &dyn Buffer;
 
     /// Copies to the host after the work queued so far. Later work does not wait for this.
@@ -138,6 +142,14 @@ pub trait Mirror {
 pub trait Device: Send + Sync {
     /// What it is.
     fn info(&self) -> &DeviceInfo;
+
+    /// What makes kernels compile on it. By default that follows from its language.
+    fn dialect(&self) -> Dialect {
+        match self.info().language {
+            Language::Cuda => Dialect::CUDA,
+            Language::OpenCl => Dialect::OPENCL,
+        }
+    }
 
     /// Bytes of memory that are free now, or all of them if the device does not tell.
     fn free_memory(&self) -> u64;
@@ -162,6 +174,8 @@ pub trait Device: Send + Sync {
     }
 
     /// As [`Device::compile`], with a limit on each thread's registers where the compiler takes one.
+    ///
+    /// An implementation puts its dialect's [words](Dialect::words) before the text, and turns off the fusing of products.
     fn compile_capped(
         &self,
         text: &str,
@@ -169,7 +183,12 @@ pub trait Device: Send + Sync {
         registers: Option<usize>,
     ) -> Result<Vec<Arc<dyn Function>>>;
 
-    /// Queues a kernel. As in C, the text must stay within its buffers and match the arguments' types.
+    /// Queues a kernel.
+    ///
+    /// # Safety
+    ///
+    /// As in C, the text must stay within its buffers and match the arguments' types. Nothing checks either, and on a
+    /// device that is the host's processor a mistake corrupts the process.
     fn launch(&self, function: &dyn Function, threads: Threads, arguments: &[Argument<'_>]) -> Result<()>;
 
     /// Waits for the queued work.
@@ -179,19 +198,16 @@ pub trait Device: Send + Sync {
     fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<f64>;
 
     /// Queues a copy from a buffer to the constant memory of a function's text, if arguments cannot point there.
-    #[doc(hidden)]
     fn load_constants(&self, _function: &dyn Function, _buffer: &dyn Buffer) -> Result<()> {
         Ok(())
     }
 
     /// Records the launches of `work` without running them. A device that cannot returns `None`.
-    #[doc(hidden)]
     fn record(&self, _work: &mut dyn FnMut() -> Result<()>) -> Result<Option<Box<dyn Recording>>> {
         Ok(None)
     }
 
     /// Allocates a mirror. A device that cannot copy while it computes returns `None`.
-    #[doc(hidden)]
     fn mirror(&self, _bytes: usize) -> Result<Option<Box<dyn Mirror>>> {
         Ok(None)
     }

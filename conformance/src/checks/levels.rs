@@ -1,14 +1,12 @@
 //! Restriction and prolongation, against their definitions, on whole grids and on parts.
 
-use sim_backend_cpu::Reference;
 use sim_core::{
     Action, Backend, Expr, Grid, Halo, Level, Precision, Program, Reduce, Region, Result, Schedule, Simulation,
 };
 
-use crate::halos::ranks::on_ranks;
-use crate::support::{PRECISIONS, all_backends, label};
+use crate::support::{PRECISIONS, Subjects, label, with_reference};
 
-const CELLS: [usize; 3] = [37, 19, 5];
+pub const CELLS: [usize; 3] = [37, 19, 5];
 const PAIRED: [[bool; 3]; 4] = [[true, false, false], [true; 3], [true, true, false], [true; 3]];
 
 /// Whole numbers, whose sums are exact in either precision.
@@ -21,7 +19,7 @@ fn parent(cell: [i64; 3], levels: usize) -> [i64; 3] {
 }
 
 /// Restricts down all levels, adds the index along x on the last, and prolongs back up.
-fn assert_down_and_up(
+pub fn assert_down_and_up(
     backend: &dyn Backend,
     grid: Grid,
     precision: Precision,
@@ -63,30 +61,10 @@ fn assert_down_and_up(
     Ok(())
 }
 
-#[test]
-fn each_coarse_cell_sums_its_children_and_adds_to_them() -> Result<()> {
-    for (backend, precision) in all_backends().zip(PRECISIONS.into_iter().cycle()) {
-        assert_down_and_up(backend, Grid::with_unit_spacing(&CELLS)?, precision, None)?;
+pub fn each_coarse_cell_sums_its_children_and_adds_to_them(backends: Subjects) -> Result<()> {
+    for (backend, precision) in with_reference(backends).iter().flat_map(|backend| PRECISIONS.map(|own| (backend, own)))
+    {
+        assert_down_and_up(&**backend, Grid::with_unit_spacing(&CELLS)?, precision, None)?;
     }
-    Ok(())
-}
-
-#[test]
-fn levels_do_not_depend_on_the_cut() -> Result<()> {
-    let (grid, cuts) =
-        (Grid::with_unit_spacing(&CELLS)?, [[2, 1, 1], [3, 1, 1], [2, 2, 1], [2, 2, 2], [1, 1, 5], [8, 1, 1]]);
-    for (parts, precision) in cuts.into_iter().zip(PRECISIONS.into_iter().cycle()) {
-        on_ranks(&grid, parts, |part, link| assert_down_and_up(&Reference, part, precision, Some(link)));
-    }
-    Ok(())
-}
-
-#[test]
-fn a_kernel_cannot_mix_levels() -> Result<()> {
-    let mut program = Program::builder(Grid::with_unit_spacing(&CELLS)?, Precision::F64);
-    let level = program.coarsen(Level::FINEST, [true; 3]);
-    let (fine, coarse) = (program.field("u", ["u"]), program.field_on(level, "v", ["v"]));
-    program.kernel("mixed").store(fine, &coarse.all()).auxiliary().add();
-    assert!(program.finish().is_err_and(|error| error.to_string().contains("several levels")));
     Ok(())
 }
