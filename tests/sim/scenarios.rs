@@ -126,6 +126,13 @@ fn every_scenario_loads_and_a_sample_gives_the_same_bits_on_the_backends() -> Re
     })
 }
 
+/// A sixth of the next test, for a machine with a GPU whose time is short.
+#[test]
+#[ignore = "takes minutes of compiling"]
+fn every_scenario_gives_the_same_bits_through_cuda_and_opencl() -> Result {
+    assert_same_bits(|backend, scenario, pair| backend != "cpu" && pair == scenario % 6)
+}
+
 #[test]
 #[ignore = "takes many minutes of compiling"]
 fn every_scenario_gives_the_same_bits_on_every_backend_schedule_and_precision() -> Result {
