@@ -79,6 +79,10 @@ impl Model for Decay {
         simulation.run(&self.step).map(|()| dt)
     }
 
+    fn config_diagnostics(&self) -> Option<&Diagnostics> {
+        Some(&self.diagnostics)
+    }
+
     fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>> {
         self.diagnostics.evaluate(simulation)
     }

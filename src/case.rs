@@ -1,5 +1,8 @@
 //! A scenario in motion: its model, fields and clock.
 
+mod advance;
+mod edit;
+mod evaluate;
 mod first_state;
 mod retry;
 
@@ -7,23 +10,25 @@ use std::collections::BTreeMap;
 
 use ndarray::{ArrayD, IxDyn};
 use rayon::prelude::*;
-use sim_core::{Listing, Param, Precision, Real, Region, Simulation};
+use sim_core::{Fault, Listing, Param, Precision, Real, Region, Simulation};
 use sim_models::stepping::Control;
-use sim_models::{Dataset, Model};
+use sim_models::{Dataset, Diagnostics, Model};
 use sim_store::{FieldFile, Layout, Moment, Restart};
 
 use crate::clock::{Clock, Due, Stride};
-use crate::{Error, Result};
+use crate::ranks::Ranks;
+use crate::{Error, Result, Scenario};
+pub use advance::Goal;
+use edit::Recipe;
+pub use evaluate::Value;
 pub(crate) use first_state::{first_state_names, omit_unsaved_first_state};
-pub(crate) use retry::control_for;
+use retry::control_for;
 
 /// The cells that are read from a file at a time.
 const SLAB_CELLS: usize = 1 << 20;
-/// The steps after which [`Case::advance`] looks for a fault.
-const STEPS_BETWEEN_CHECKS: u64 = 256;
 const WINDOW_CELLS: &str = "window_cells";
 
-/// A [`Scenario`](crate::Scenario) started on a backend. It takes the same steps as `sim run`, and writes no files.
+/// A [`Scenario`] started on a backend. It takes the same steps as `sim run`, and writes no files.
 pub struct Case {
     model: Box<dyn Model>,
     simulation: Simulation,
@@ -34,6 +39,24 @@ pub struct Case {
     rejected_steps: u64,
     /// Whether snapshots hold the model's copy of the first state.
     saves_first_state: bool,
+    recipe: Recipe,
+    outset: Outset,
+    /// Whether fields have been set which the model has not seen yet.
+    is_edited: bool,
+    fault: Option<Fault>,
+}
+
+/// What the model and the choice of steps knew before there was a state.
+struct Outset {
+    numbers: BTreeMap<String, f64>,
+    control: Option<Control>,
+}
+
+/// The diagnostics at one step.
+pub(crate) struct Sample {
+    pub values: Vec<f64>,
+    /// Whether `time.until` holds, if the config has it.
+    pub condition: Option<bool>,
 }
 
 /// Where the first state comes from.
@@ -69,20 +92,19 @@ impl Case {
         self.model.solver_cycles()
     }
 
-    /// Whether the config's end has been reached.
+    /// Whether the config's end has been reached, or its `time.until` has held.
     pub fn is_finished(&self) -> bool {
         self.clock.is_finished()
     }
 
-    /// Takes this many steps, also beyond the config's end, and waits for them.
-    pub fn advance(&mut self, steps: u64) -> Result<()> {
-        let last = self.step().saturating_add(steps);
-        self.advance_until(|case| case.step() >= last)
+    /// How much of the way to that end is done, from 0 to 1.
+    pub fn progress(&self) -> f64 {
+        self.clock.progress()
     }
 
-    /// Runs to the config's end.
-    pub fn finish(&mut self) -> Result<()> {
-        self.advance_until(Self::is_finished)
+    /// The problem, cell and step behind the last error, if a step has failed. Setting a field or a reset clears it.
+    pub fn fault(&self) -> Option<&Fault> {
+        self.fault.as_ref()
     }
 
     /// The names of the datasets that the model can write.
@@ -92,18 +114,24 @@ impl Case {
 
     /// One of those datasets, indexed as in the output: `[z, y, x]`, `[y, x]` or `[x]`.
     pub fn field(&mut self, name: &str) -> Result<ArrayD<f64>> {
-        if !self.dataset(name)?.is_state {
-            self.derive()?;
-        }
-        let (grid, mut values) = (self.simulation.grid(), Vec::new());
-        let shape: Vec<_> = grid.part().size().into_iter().take(grid.dimensions()).rev().collect();
-        self.read(name, &mut values)?;
-        Ok(ArrayD::from_shape_vec(IxDyn(&shape), values).expect("one value was read for each cell"))
+        self.for_caller(|case| {
+            let (is_state, mut values) = (case.dataset(name)?.is_state, Vec::new());
+            match case.catch_up() {
+                // A state that is half set can be read, unless a part of it is solved for.
+                Err(Error::Usage(_)) if is_state && case.solver_cycles().is_none() => {}
+                outcome => outcome?,
+            }
+            if !is_state {
+                case.derive()?;
+            }
+            case.read(name, &mut values).map(|()| case.shaped(values))
+        })
     }
 
     /// The present diagnostics, by name.
     pub fn diagnostics(&mut self) -> Result<BTreeMap<String, f64>> {
-        Ok(self.model.diagnostic_names().into_iter().zip(self.diagnostic_values()?).collect())
+        let Sample { values, .. } = self.for_caller(|case| case.catch_up().and_then(|()| case.sample()))?;
+        Ok(diagnostic_names(&*self.model).into_iter().zip(values).collect())
     }
 
     /// The length that the moving window has travelled.
@@ -119,24 +147,63 @@ impl Case {
         &mut self.simulation
     }
 
-    pub(crate) fn new(model: Box<dyn Model>, simulation: Simulation, clock: Clock, control: Option<Control>) -> Self {
-        let datasets = [model.datasets(), first_state::datasets(&*model)].concat();
-        let mut case = Self { datasets, model, simulation, clock, control, rejected_steps: 0, saves_first_state: true };
-        case.simulation.set(Param::DT, case.clock.fixed_step().unwrap_or(0.0));
-        case.set_time();
-        case
+    /// The case has no state until it is [`start`](Self::start)ed.
+    pub(crate) fn new(scenario: Scenario, simulation: Simulation, clock: Clock, ranks: &Ranks) -> Result<Self> {
+        let (model, recipe, outset) = take_apart(scenario, &clock, ranks)?;
+        let (datasets, control) = ([model.datasets(), first_state::datasets(&*model)].concat(), outset.control.clone());
+        let (rejected_steps, saves_first_state, is_edited, fault) = (0, true, false, None);
+        Ok(Self {
+            model,
+            simulation,
+            datasets,
+            clock,
+            control,
+            rejected_steps,
+            saves_first_state,
+            recipe,
+            outset,
+            is_edited,
+            fault,
+        })
+    }
+
+    /// Gives the simulation to a scenario with a program like its own, at step 0.
+    fn take_over(&mut self, scenario: Scenario) -> Result<()> {
+        let clock = Clock::new(scenario.timing.clone());
+        (self.model, self.recipe, self.outset) = take_apart(scenario, &clock, &Ranks::alone())?;
+        (self.clock, self.control, self.rejected_steps) = (clock, self.outset.control.clone(), 0);
+        Ok(())
+    }
+
+    /// Sets the state on all `ranks`.
+    pub(crate) fn start(&mut self, origin: &Origin, ranks: &Ranks) -> Result<()> {
+        self.recipe.setup.parameters.publish(&mut self.simulation);
+        self.simulation.set(Param::DT, self.clock.fixed_step().unwrap_or(0.0));
+        self.set_time();
+        ranks.agree(self.model.set_up(&mut self.simulation).map_err(Error::from))?;
+        ranks.agree(self.load(origin))?;
+        ranks.agree(self.begin("the first state"))?;
+        if matches!(origin, Origin::Restart(..)) { Ok(()) } else { ranks.agree(self.settle()) }
+    }
+
+    /// Does the work of a public method. Those fail with text, and keep their fault for [`Case::fault`].
+    fn for_caller<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        work(self).map_err(|error| {
+            self.fault = error.fault().cloned();
+            if self.fault.is_some() {
+                // The steps that led there say nothing of a state that the caller may set next.
+                self.control.clone_from(&self.outset.control);
+            }
+            error.flattened()
+        })
     }
 
     pub(crate) fn clock(&self) -> &Clock {
         &self.clock
     }
 
-    pub(crate) fn set_up(&mut self) -> Result<()> {
-        Ok(self.model.set_up(&mut self.simulation)?)
-    }
-
     /// Fills this rank's cells of the state.
-    pub(crate) fn load(&mut self, origin: &Origin) -> Result<()> {
+    fn load(&mut self, origin: &Origin) -> Result<()> {
         match origin {
             Origin::Model => self.model.initialize(&mut self.simulation)?,
             Origin::File(file) => self.write_state(|name, cells| file.read(name, cells))?,
@@ -150,16 +217,17 @@ impl Case {
         self.keep_first_state()
     }
 
-    pub(crate) fn begin(&mut self) -> Result<()> {
+    /// `what` is how an error calls the state.
+    fn begin(&mut self, what: &str) -> Result<()> {
         self.model.begin(&mut self.simulation)?;
         match self.simulation.take_fault()? {
             None => Ok(()),
-            Some(fault) => Err(Error::Usage(format!("in the first state, {} in cell {:?}", fault.problem, fault.cell))),
+            Some(fault) => Err(Error::Usage(format!("in {what}, {} in cell {:?}", fault.problem, fault.cell))),
         }
     }
 
     /// Completes the first state of a fresh run.
-    pub(crate) fn settle(&mut self) -> Result<()> {
+    fn settle(&mut self) -> Result<()> {
         self.model.settle(&mut self.simulation).map_err(in_a_step)?;
         self.check()
     }
@@ -188,7 +256,7 @@ impl Case {
         self.model.restore_numbers(&numbers);
         self.simulation.set(Param::DT, dt);
         self.set_time();
-        self.begin().map(|()| outcome)
+        self.begin("the first state").map(|()| outcome)
     }
 
     /// Chooses the next step.
@@ -220,7 +288,10 @@ impl Case {
     pub(crate) fn check(&mut self) -> Result<()> {
         match self.simulation.take_fault()? {
             None => Ok(()),
-            Some(fault) => Err(Error::Failed(format!("{fault}\n  help: {}", self.model.remedy(&fault)))),
+            Some(fault) => {
+                let message = format!("{fault}\n  help: {}", self.model.remedy(&fault));
+                Err(Error::faulted(fault, message))
+            }
         }
     }
 
@@ -229,16 +300,43 @@ impl Case {
         self.check()
     }
 
-    pub(crate) fn diagnostic_values(&mut self) -> Result<Vec<f64>> {
-        self.model.diagnostics(&mut self.simulation).map_err(in_a_step)
+    fn sample(&mut self) -> Result<Sample> {
+        let mut values = self.model.diagnostics(&mut self.simulation).map_err(in_a_step)?;
+        let position = self.model.diagnostic_names().iter().position(|name| name == Diagnostics::UNTIL);
+        Ok(Sample { condition: position.map(|position| values.remove(position) == 1.0), values })
+    }
+
+    /// The diagnostics where they are due. The run is finished if `time.until` holds there.
+    pub(crate) fn due_sample(&mut self) -> Result<Sample> {
+        let sample = self.sample()?;
+        if sample.condition == Some(true) {
+            if !self.is_finished() {
+                self.tell_doubts();
+            }
+            self.clock.set_condition_met(true);
+        }
+        Ok(sample)
     }
 
     /// The diagnostics at an end that a longer run would not sample, so the model must not remember them.
-    pub(crate) fn closing_diagnostic_values(&mut self) -> Result<Vec<f64>> {
+    pub(crate) fn closing_sample(&mut self) -> Result<Sample> {
         let numbers = self.model.saved_numbers();
-        let values = self.diagnostic_values();
+        let sample = self.sample();
         self.model.restore_numbers(&numbers);
-        values
+        sample
+    }
+
+    /// Stands in for a row of diagnostics that is due, but that nobody records.
+    pub(crate) fn test_condition(&mut self) -> Result<()> {
+        if self.recipe.setup.until.is_none() || self.is_finished() {
+            return Ok(());
+        }
+        self.check().and_then(|()| self.due_sample()).map(drop)
+    }
+
+    fn tell_doubts(&mut self) {
+        let doubts = self.model.stepper().map(|stepper| stepper.doubts());
+        doubts.iter().flatten().for_each(|doubt| tracing::warn!("{doubt}"));
     }
 
     pub(crate) fn listings(&mut self) -> Result<Vec<Listing>> {
@@ -269,15 +367,14 @@ impl Case {
         Moment { step: self.step(), time: self.time(), window_offset: self.window_offset(), scalars }
     }
 
-    fn advance_until(&mut self, is_done: impl Fn(&Self) -> bool) -> Result<()> {
-        while !is_done(self) {
-            let stride = self.stride()?;
-            self.take(stride)?;
-            if self.step().is_multiple_of(STEPS_BETWEEN_CHECKS) {
-                self.check()?;
-            }
-        }
-        self.check()
+    /// That of this rank's cells, with the slowest axis first.
+    fn shape(&self) -> Vec<usize> {
+        let grid = self.simulation.grid();
+        grid.part().size().into_iter().take(grid.dimensions()).rev().collect()
+    }
+
+    fn shaped(&self, values: Vec<f64>) -> ArrayD<f64> {
+        ArrayD::from_shape_vec(IxDyn(&self.shape()), values).expect("there is one value for each cell")
     }
 
     fn set_time(&mut self) {
@@ -309,7 +406,21 @@ impl Case {
     }
 }
 
+fn take_apart(scenario: Scenario, clock: &Clock, ranks: &Ranks) -> Result<(Box<dyn Model>, Recipe, Outset)> {
+    let Scenario { mut model, config, registration, setup, sections, .. } = scenario;
+    let outset = Outset { numbers: model.saved_numbers(), control: control_for(&mut *model, &setup, clock, ranks)? };
+    Ok((model, Recipe { config, registration, setup, has_time: sections.time.is_some() }, outset))
+}
+
+/// The series that the output has.
+pub(crate) fn diagnostic_names(model: &dyn Model) -> Vec<String> {
+    model.diagnostic_names().into_iter().filter(|name| name != Diagnostics::UNTIL).collect()
+}
+
 /// Once steps are being taken, whatever goes wrong is a failure of the run, and no longer a bad request.
 fn in_a_step(error: sim_core::Error) -> Error {
-    Error::Failed(error.to_string())
+    match error {
+        sim_core::Error::Fault { fault, message } => Error::faulted(*fault, message),
+        _ => Error::Failed(error.to_string()),
+    }
 }

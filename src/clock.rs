@@ -4,9 +4,12 @@
 //! by whole steps. Only a stop that lies between two steps shortens one. All of this is f64, in any precision.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// Times this close, relative to their size, differ only by the rounding of the user's decimal numbers.
 const SAME_TIME: f64 = 1e-13;
+/// Marks a saved state in which `time.until` has held.
+const CONDITION_MET: &str = "until_has_held";
 
 /// A length of a run.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,13 +19,17 @@ pub(crate) enum Span {
 }
 
 /// What `[time]` and `[output]` ask for.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Timing {
     /// The fixed step, unless the model chooses each one.
     pub dt: Option<f64>,
+    /// An infinite time if only a condition ends the run.
     pub end: Span,
     pub frames: Option<Span>,
     pub diagnostics: Option<Span>,
+    /// Times with a frame, in rising order, and whether they have diagnostics too.
+    pub times: Arc<[f64]>,
+    pub samples_at_times: bool,
 }
 
 /// The next step.
@@ -50,8 +57,12 @@ pub(crate) struct Clock {
     anchor: (u64, f64),
     /// The next times of the frames and the diagnostics; infinite for those that go by steps.
     stops: [f64; 2],
+    /// The next of the listed times, and a caller's own stop. Either is infinite if there is none.
+    listed: f64,
+    goal: f64,
     /// The stop that the present step has reached.
     reached: Option<f64>,
+    is_condition_met: bool,
 }
 
 impl Clock {
@@ -78,12 +89,39 @@ impl Clock {
     pub fn save(&self, scalars: &mut BTreeMap<String, f64>) {
         scalars.extend([("clock_step".into(), self.anchor.0 as f64), ("clock_time".into(), self.anchor.1)]);
         scalars.extend(self.timing.dt.map(|dt| ("clock_dt".into(), dt)));
+        scalars.extend(self.is_condition_met.then(|| (CONDITION_MET.into(), 1.0)));
+    }
+
+    /// Whether the clock that saved these had ended by its condition. A restored one has not, as that may have changed.
+    pub fn had_met_condition(scalars: &BTreeMap<String, f64>) -> bool {
+        scalars.contains_key(CONDITION_MET)
     }
 
     fn at(timing: Timing, step: u64, anchor: (u64, f64)) -> Self {
-        let mut clock = Self { timing, step, anchor, stops: [0.0; 2], reached: None };
-        clock.stops = [timing.frames, timing.diagnostics].map(|cadence| next_stop(cadence, clock.time()));
+        let (cadences, listed, goal) = ([timing.frames, timing.diagnostics], f64::INFINITY, f64::INFINITY);
+        let mut clock =
+            Self { timing, step, anchor, stops: [0.0; 2], listed, goal, reached: None, is_condition_met: false };
+        clock.stops = cadences.map(|cadence| next_stop(cadence, clock.time()));
+        clock.listed = clock.timing.listed_after(clock.time());
         clock
+    }
+
+    /// Has the steps land on one more time, or no longer.
+    pub fn stop_at(&mut self, time: Option<f64>) {
+        let is_end = |time| matches!(self.timing.end, Span::Time(end) if is_same(time, end));
+        self.goal = time.filter(|&time| !is_end(time)).unwrap_or(f64::INFINITY);
+    }
+
+    pub fn set_condition_met(&mut self, is_met: bool) {
+        self.is_condition_met = is_met;
+    }
+
+    pub fn has_reached(&self, time: f64) -> bool {
+        has_reached(self.time(), time)
+    }
+
+    pub fn has_passed(&self, time: f64) -> bool {
+        !has_reached(time, self.time())
     }
 
     pub fn step(&self) -> u64 {
@@ -105,12 +143,13 @@ impl Clock {
     }
 
     pub fn is_finished(&self) -> bool {
-        self.timing.is_reached(self.step, self.time())
+        self.is_condition_met || self.timing.is_reached(self.step, self.time())
     }
 
     /// How much of the run is done, from 0 to 1.
     pub fn progress(&self) -> f64 {
         let share = match self.timing.end {
+            _ if self.is_condition_met => 1.0,
             Span::Steps(steps) => self.step as f64 / steps as f64,
             Span::Time(end) => self.time() / end,
         };
@@ -120,7 +159,7 @@ impl Clock {
     /// The next step: `longest`, unless that would pass a stop.
     pub fn stride(&self, longest: f64) -> Stride {
         match self.timing.end {
-            Span::Time(end) if !has_reached(end, self.next_output()) && !self.is_finished() => {
+            Span::Time(end) if !has_reached(end, self.next_output()) && !self.has_reached(end) => {
                 self.stride_until(end, true, longest)
             }
             _ => self.stride_beyond_end(longest),
@@ -133,7 +172,7 @@ impl Clock {
     }
 
     fn next_output(&self) -> f64 {
-        self.stops[0].min(self.stops[1])
+        self.stops[0].min(self.stops[1]).min(self.listed).min(self.goal)
     }
 
     fn stride_until(&self, stop: f64, only_for_end: bool, longest: f64) -> Stride {
@@ -156,12 +195,16 @@ impl Clock {
 
         let time = self.time();
         self.reached = match self.timing.end {
-            Span::Time(end) if has_reached(time, end) && has_reached(end, time) => Some(end),
-            _ => None,
+            Span::Time(end) if is_same(time, end) => Some(end),
+            _ => Some(self.goal).filter(|&goal| is_same(time, goal)),
         };
         // Where stops coincide, the frame's time is the one shown.
         let diagnostics = self.pass(1, self.timing.diagnostics, time);
-        Due { frame: self.pass(0, self.timing.frames, time), diagnostics }
+        let (frame, is_listed) = (self.pass(0, self.timing.frames, time), has_reached(time, self.listed));
+        if is_listed {
+            self.reached = Some(std::mem::replace(&mut self.listed, self.timing.listed_after(time)));
+        }
+        Due { frame: frame || is_listed, diagnostics: diagnostics || is_listed && self.timing.samples_at_times }
     }
 
     fn pass(&mut self, stop: usize, cadence: Option<Span>, time: f64) -> bool {
@@ -177,6 +220,21 @@ impl Clock {
 }
 
 impl Timing {
+    /// A run with no frames or diagnostics between its first and its last.
+    pub fn new(dt: Option<f64>, end: Span) -> Self {
+        Self { dt, end, frames: None, diagnostics: None, times: Arc::default(), samples_at_times: true }
+    }
+
+    /// Whether the end is no earlier than a time, as far as that is known.
+    pub fn reaches(&self, time: f64) -> bool {
+        !matches!(self.end, Span::Time(end) if !has_reached(end, time))
+    }
+
+    fn listed_after(&self, time: f64) -> f64 {
+        let passed = self.times.partition_point(|&listed| has_reached(time, listed));
+        self.times.get(passed).copied().unwrap_or(f64::INFINITY)
+    }
+
     /// Whether a run that stands here has come to its end.
     pub fn is_reached(&self, step: u64, time: f64) -> bool {
         match self.end {
@@ -192,8 +250,21 @@ impl Timing {
 
     /// The number of frames, the first and last included, if steps are `dt` long.
     pub fn frame_count(&self, dt: Option<f64>) -> Option<f64> {
-        let later = self.frames.map_or(Some(f64::from(!self.is_reached(0, 0.0))), |every| count(self.end, every, dt));
-        later.map(|later| later + 1.0)
+        self.count_of(self.frames, &self.times, dt)
+    }
+
+    /// The same for the rows of diagnostics.
+    pub fn row_count(&self, dt: Option<f64>) -> Option<f64> {
+        self.count_of(self.diagnostics, if self.samples_at_times { &self.times } else { &[] }, dt)
+    }
+
+    fn count_of(&self, cadence: Option<Span>, times: &[f64], dt: Option<f64>) -> Option<f64> {
+        let later = cadence.map_or(Some(f64::from(!self.is_reached(0, 0.0))), |every| count(self.end, every, dt))?;
+        let end = match self.end {
+            Span::Time(end) => end,
+            Span::Steps(steps) => dt.map_or(f64::INFINITY, |dt| steps as f64 * dt),
+        };
+        Some(1.0 + later + times.iter().filter(|&&time| time > 0.0 && !has_reached(time, end)).count() as f64)
     }
 }
 
@@ -205,11 +276,15 @@ fn count(whole: Span, every: Span, dt: Option<f64>) -> Option<f64> {
         (Span::Steps(whole), Span::Time(every)) => whole as f64 * dt?.min(every) / every,
         (Span::Time(whole), Span::Steps(every)) => whole / (every as f64 * dt?),
     };
-    Some((ratio * (1.0 - SAME_TIME)).ceil())
+    ratio.is_finite().then(|| (ratio * (1.0 - SAME_TIME)).ceil())
 }
 
 fn has_reached(time: f64, stop: f64) -> bool {
     time >= stop * (1.0 - SAME_TIME)
+}
+
+fn is_same(a: f64, b: f64) -> bool {
+    has_reached(a, b) && has_reached(b, a)
 }
 
 fn next_stop(cadence: Option<Span>, time: f64) -> f64 {
@@ -233,7 +308,7 @@ mod tests {
     use super::*;
 
     fn timing(dt: f64, every: f64, end: f64) -> Timing {
-        Timing { dt: Some(dt), end: Span::Time(end), frames: Some(Span::Time(every)), diagnostics: None }
+        Timing { frames: Some(Span::Time(every)), ..Timing::new(Some(dt), Span::Time(end)) }
     }
 
     /// Each step's length, and the time of each frame after the first.
@@ -278,7 +353,7 @@ mod tests {
         fn decimal_multiples_are_met_by_whole_steps(digits in 1..999_u64, power in -12..4, every in 1..30_u64, frames in 1..99_u64) {
             let decimal = |multiple: u64| format!("{}e{power}", digits * multiple).parse::<f64>().unwrap();
             let timing = timing(decimal(1), decimal(every), decimal(every * frames));
-            let (steps, times) = run(&mut Clock::new(timing), decimal(1));
+            let (steps, times) = run(&mut Clock::new(timing.clone()), decimal(1));
             prop_assert_eq!(steps, vec![decimal(1); (every * frames) as usize]);
             prop_assert_eq!(times, (1..=frames).map(|frame| decimal(every * frame)).collect::<Vec<_>>());
             prop_assert_eq!(timing.frame_count(timing.dt), Some(frames as f64 + 1.0));
@@ -287,7 +362,7 @@ mod tests {
         #[test]
         fn a_restored_clock_goes_on_alike(dt in 0.01..1.0, every in 0.05..2.0, end in 3.0..9.0, pause in 0..3_usize) {
             let timing = timing(dt, every, end);
-            let mut clock = Clock::new(timing);
+            let mut clock = Clock::new(timing.clone());
             for _ in 0..pause {
                 let stride = clock.stride(dt);
                 clock.advance(stride, stride.dt);

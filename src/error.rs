@@ -79,13 +79,11 @@ impl Error {
         if let Self::Fault { fault, .. } = self { Some(fault) } else { None }
     }
 
-    #[allow(dead_code)]
     pub(crate) fn faulted(fault: Fault, message: String) -> Self {
         Self::Fault { fault: Box::new(fault), message }
     }
 
     /// With a fault as mere text, which is how a [`Case`](crate::Case) fails.
-    #[allow(dead_code)]
     pub(crate) fn flattened(self) -> Self {
         if let Self::Fault { message, .. } = self { Self::Failed(message) } else { self }
     }

@@ -153,7 +153,6 @@ impl Job {
     /// What one `rank` among `count` has of it, when a grid is cut into these `parts` or else in the best way.
     pub(crate) fn split(
         self,
-        registry: &Registry,
         parts: Option<[usize; 3]>,
         count: usize,
         rank: usize,
@@ -161,7 +160,7 @@ impl Job {
         let Kind::Grid(scenario) = self.0 else { return Ok(self) };
         let program = scenario.program();
         let parts = split::choose(program.grid(), program.halo(), count, parts)?;
-        Ok(Self(Kind::Grid(Box::new(scenario.split(registry, parts, rank)?))))
+        Ok(Self(Kind::Grid(Box::new(scenario.split(parts, rank)?))))
     }
 
     /// What a run would need, and whether that fits the memory.

@@ -31,7 +31,7 @@ mod units;
 
 pub use app::{App, main};
 pub use backend::{BackendChoice, DeviceChoice};
-pub use case::Case;
+pub use case::{Case, Goal, Value};
 pub use error::{Error, Result};
 pub use folder::Earlier;
 pub use job::{Job, Report, RunOptions};

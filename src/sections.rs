@@ -2,8 +2,8 @@
 
 use std::num::NonZero;
 
-use sim_config::{At, Either, Entries, Error, NonNegative, Positive, Result, section};
-use sim_models::{Model, Setup, Tolerance};
+use sim_config::{At, Either, Entries, Error, Formula, NonNegative, Positive, Result, section};
+use sim_models::{Diagnostics, Model, Setup, Tolerance};
 
 use crate::clock::{Span, Timing};
 use crate::schedule::{ByKernel, Choices};
@@ -11,6 +11,8 @@ use crate::schedule::{ByKernel, Choices};
 /// Beyond this many, a step no longer changes the time in f64.
 const MAX_STEPS: f64 = 1e15;
 const MAX_COMPRESSION: u32 = 9;
+/// The steps between diagnostics, if `time.until` needs them and nothing says when.
+const CONDITION_STEPS: u64 = 100;
 
 section! {
     /// The keys that the driver reads.
@@ -44,10 +46,13 @@ section! {
         pub steps: Option<u64>,
         /// The time at which the run ends.
         pub end: Option<At<NonNegative>>,
+        /// A condition on reductions, tested with the diagnostics. The run ends when it holds, if not before.
+        pub until: Option<Formula>,
     }
     one_of(dt | cfl tolerance)
     at_most_one(dt | max_dt absolute_tolerance)
-    one_of(steps | end)
+    at_most_one(steps | end)
+    any_of(steps | end | until)
 }
 
 section! {
@@ -58,6 +63,8 @@ section! {
         pub every_steps: Option<NonZero<u64>>,
         /// The time between frames.
         pub every_time: Option<At<Positive>>,
+        /// The times of the frames, in rising order.
+        pub times: Option<Vec<At<NonNegative>>>,
         /// The datasets that frames show; by default all but those that the model keeps in reserve.
         pub fields: Option<Vec<At<String>>>,
         /// The steps between diagnostics, which are otherwise taken with each frame.
@@ -69,7 +76,7 @@ section! {
         /// The deflate level of `run.h5`, from 0 (none, and fastest) to 9.
         pub compression: At<u32> = 0,
     }
-    at_most_one(every_steps | every_time)
+    at_most_one(every_steps | every_time | times)
     at_most_one(diagnostics_every_steps | diagnostics_every_time)
 }
 
@@ -79,6 +86,7 @@ impl Time {
         let number = |key: &Option<At<Positive>>| key.as_ref().map(|key| key.0);
         (setup.dt, setup.cfl, setup.max_dt) = (number(&self.dt), number(&self.cfl), number(&self.max_dt));
         (setup.end, setup.steps) = (self.end.as_ref().map(|end| end.0), self.steps);
+        setup.until.clone_from(&self.until);
         let absolute = self.absolute_tolerance.as_ref().map(|key| key.value.clone());
         setup.tolerance = self.tolerance.clone().map(|relative| Tolerance { relative, absolute });
     }
@@ -100,6 +108,9 @@ impl Time {
             Self { max_dt: Some(key), .. } if is_fixed => {
                 Err(key.error(format!("the steps of the model `{name}` are all alike")).help("give `time.dt` instead"))
             }
+            Self { until: Some(key), .. } if !model.diagnostic_names().iter().any(|own| own == Diagnostics::UNTIL) => {
+                Err(key.error(format!("the model `{name}` has no diagnostics with which to test a condition")))
+            }
             _ => Ok(()),
         }
     }
@@ -110,10 +121,10 @@ impl Sections {
     pub fn timing(&self, derived_step: Option<f64>) -> Result<Timing> {
         let Self { time: Some(time), output, .. } = self else {
             // The step's length matters only to one who takes steps beyond the end.
-            return Ok(Timing { dt: Some(1.0), end: Span::Steps(0), frames: None, diagnostics: None });
+            return Ok(Timing::new(Some(1.0), Span::Steps(0)));
         };
         let dt = time.dt.as_ref().map(|dt| dt.0).or(derived_step);
-        let end = time.end.as_ref().map_or(Span::Steps(time.steps.unwrap_or(0)), |end| Span::Time(end.0));
+        let end = time.steps.map_or(Span::Time(time.end.as_ref().map_or(f64::INFINITY, |end| end.0)), Span::Steps);
         let length = time.end.as_ref().map(|end| end.0).or(time.steps.and(dt));
         let given = [&time.dt, &time.max_dt, &output.every_time, &output.diagnostics_every_time].into_iter().flatten();
         for (key, interval) in given.map(|key| (key, key.0)).chain(time.cfl.as_ref().zip(derived_step)) {
@@ -125,12 +136,23 @@ impl Sections {
             steps.map(|steps| Span::Steps(steps.get())).or(time.as_ref().map(|time| Span::Time(time.0)))
         };
         let frames = cadence(output.every_steps, &output.every_time);
-        let diagnostics = cadence(output.diagnostics_every_steps, &output.diagnostics_every_time).or(frames);
-        Ok(Timing { dt, end, frames, diagnostics })
+        let asked = cadence(output.diagnostics_every_steps, &output.diagnostics_every_time);
+        let diagnostics = asked.or(frames).or(time.until.as_ref().map(|_| Span::Steps(CONDITION_STEPS)));
+        Ok(Timing { dt, end, frames, diagnostics, times: output.times()?.into(), samples_at_times: asked.is_none() })
     }
 }
 
 impl Output {
+    fn times(&self) -> Result<Vec<f64>> {
+        let times = self.times.as_deref().unwrap_or_default();
+        match times.array_windows().find(|[before, after]| after.0 <= before.0) {
+            Some([before, after]) => {
+                Err(after.error(format!("`output.times` must rise, but {} follows {}", after.0, before.0)))
+            }
+            None => Ok(times.iter().map(|time| time.0).collect()),
+        }
+    }
+
     pub fn compression(&self) -> Result<u8> {
         match *self.compression {
             level @ ..=MAX_COMPRESSION => Ok(level as u8),

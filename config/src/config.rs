@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::error::nearest;
 use crate::language::{Definitions, Scope, Vocabulary};
 use crate::place::Origin;
+use crate::value::Data;
 use crate::{All, Difference, Error, Formula, IdleOverride, Input, Mistakes, Place, Read, Result, Schema, Value};
 use crate::{inputs, overrides, resolve, unknown_keys};
 
@@ -48,9 +49,40 @@ impl Config {
             .map_err(|cause| Error::new(format!("cannot locate the config {}: {cause}", path.display())))?;
         // However the file was reached, its paths then resolve to the same text, as resuming a run needs.
         let folder = path.parent().map_or(PathBuf::new(), |folder| folder.canonicalize().unwrap_or(folder.into()));
-        let definitions = Arc::new(Definitions::read(root.get("define")));
+        let definitions = Arc::new(Definitions::read(&root));
+        Ok(Self::of(root, path, folder, definitions))
+    }
+
+    fn of(root: Value, path: PathBuf, folder: PathBuf, definitions: Arc<Definitions>) -> Self {
         let constants = Mutex::new(Scope::over(definitions.clone(), Vocabulary::default()));
-        Ok(Self { root, path, folder, definitions, constants, contents: Mutex::default() })
+        Self { root, path, folder, definitions, constants, contents: Mutex::default() }
+    }
+
+    /// The same config with other values in `[parameters]`. It refuses a name that is not there, and a value that is
+    /// not finite.
+    #[doc(hidden)]
+    pub fn with_parameters(&self, values: &[(&str, f64)]) -> Result<Self> {
+        let (mut root, known) = (self.root.clone(), self.get("parameters").map_or(&[][..], Value::entries));
+        for &(name, value) in values {
+            let Some(position) = known.iter().position(|(known, _)| known.value == name) else {
+                let error = Error::new(format!("the config has no parameter `{name}`"));
+                return Err(match self.defines(name) {
+                    true => error.help(format!("move `{name}` from [define] to [parameters]")),
+                    false => error.suggest(name, known.iter().map(|(name, _)| &name.value)),
+                });
+            };
+            if !value.is_finite() {
+                return Err(Error::new(format!("the parameter `{name}` must be finite, but is {value}")));
+            }
+            let table = root.entries_mut().iter_mut().find(|(key, _)| key.value == "parameters");
+            table.expect("the parameter is in it").1.entries_mut()[position].1.data = Data::Float(value);
+        }
+        Ok(Self::of(root, self.path.clone(), self.folder.clone(), self.definitions.clone()))
+    }
+
+    /// Whether `[define]` or `[parameters]` has this name, which then wins over a built-in one.
+    pub fn defines(&self, name: &str) -> bool {
+        self.definitions.table_of(name).is_some()
     }
 
     /// The absolute path of the file.

@@ -8,7 +8,8 @@ use crate::{Config, Error, Mistakes, Read, Result, Schema, Value};
 /// Declares a table as a struct. Each field is a key, and its doc comment is the key's description.
 ///
 /// A key is required unless it is an `Option` or has a default, which is written as TOML (`{}` for a table of
-/// defaults). After the struct, `one_of(a | b c)` and `at_most_one(a | b)` name groups of keys that exclude each other.
+/// defaults). After the struct, `one_of(a | b c)` and `at_most_one(a | b)` name groups of keys that exclude each other,
+/// and `any_of(a | b)` keys of which at least one is needed.
 ///
 /// ```
 /// use sim_config::{Config, Positive};
@@ -134,7 +135,7 @@ macro_rules! tagged {
 
 /// Joins the lines of a doc comment.
 pub fn description(lines: &[&str]) -> String {
-    lines.iter().flat_map(|line| line.split_whitespace()).collect::<Vec<_>>().join(" ")
+    lines.iter().map(|line| line.trim_ascii()).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// Describes a key of type `T`. An empty `default` means none.
@@ -151,12 +152,17 @@ pub fn variant<const N: usize>(name: &'static str, doc: &[&str], keys: [Schema; 
 
 /// Exactly one of the groups is needed.
 pub fn one_of(groups: Vec<Vec<&'static str>>) -> Rivals {
-    Rivals { groups, required: true }
+    Rivals { groups, required: true, exclusive: true }
+}
+
+/// At least one of the groups is needed.
+pub fn any_of(groups: Vec<Vec<&'static str>>) -> Rivals {
+    Rivals { groups, required: true, exclusive: false }
 }
 
 /// At most one of the groups may be given.
 pub fn at_most_one(groups: Vec<Vec<&'static str>>) -> Rivals {
-    Rivals { groups, required: false }
+    Rivals { groups, required: false, exclusive: true }
 }
 
 /// The spelling of the variant of a choice or a tagged table that `value` names.
@@ -274,7 +280,7 @@ fn check_rivals(table: &Table, rivals: &Rivals, value: &Value) -> Result<()> {
                 .error(format!("{owner} needs {}", groups.join(", or ")))
                 .related(Relation::Lacks(first_key)))
         }
-        [(first, _), (second, _), ..] => Err(second
+        [(first, _), (second, _), ..] if rivals.exclusive => Err(second
             .error(format!("`{}` and `{}` exclude each other", first.place.key(), second.place.key()))
             .help("remove one of them")),
         _ => Ok(()),

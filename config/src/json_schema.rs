@@ -135,7 +135,7 @@ fn rivals(rivals: &Rivals) -> Option<Json> {
     let present =
         |group: &Vec<&str>| json!({ "anyOf": group.iter().map(|key| json!({ "required": [key] })).collect::<Json>() });
     let groups: Vec<Json> = rivals.groups.iter().filter(|group| !group.is_empty()).map(present).collect();
-    let one = json!({ "oneOf": groups });
+    let one = if rivals.exclusive { json!({ "oneOf": groups }) } else { json!({ "anyOf": groups }) };
     let rule = if rivals.required { one } else { json!({ "anyOf": [one, { "not": { "anyOf": groups } }] }) };
     (groups.len() == rivals.groups.len()).then_some(rule)
 }

@@ -8,6 +8,8 @@ use crate::{At, Error, Place, Result, Value};
 
 /// Most parts in the dotted key of one option.
 const MAX_KEY_PARTS: usize = 16;
+/// The tables whose keys are names for expressions.
+const NAMING_TABLES: [&str; 2] = ["define", "parameters"];
 
 /// Applies the `index`-th option to the document.
 pub(crate) fn apply(root: &mut Value, index: usize, option: &str) -> Result<()> {
@@ -96,19 +98,21 @@ pub(crate) fn idle(root: &Value, usage: &Usage) -> Vec<IdleOverride> {
         Some(IdleOverride { index: index(place)?, is_new: false, is_slip: true, error })
     });
     // A key such as `output.fields` may name a definition outside any expression.
-    let is_named =
-        |name: &str| root.entries().iter().any(|(key, value)| key.value != "define" && value.holds_text(name));
-    let definitions = root.get("define").map_or(&[][..], Value::entries);
-    let unused = definitions.iter().filter_map(|(name, value)| {
+    let is_named = |name: &str| {
+        root.entries().iter().any(|(key, value)| !NAMING_TABLES.contains(&key.as_str()) && value.holds_text(name))
+    };
+    let entries = |table| root.get(table).map_or(&[][..], Value::entries).iter().map(move |entry| (table, entry));
+    let definitions = NAMING_TABLES.into_iter().flat_map(entries);
+    let unused = definitions.clone().filter_map(|(table, (name, value))| {
         let position = index(&value.place).filter(|_| !usage.definitions.contains(name.as_str()) && !is_named(name))?;
         let is_new = index(&name.place).is_some();
-        let written = definitions.iter().filter(|(name, _)| index(&name.place).is_none());
-        let written: Vec<_> = written.map(|(name, _)| name.as_str()).collect();
+        let written = definitions.clone().filter(|(_, (name, _))| index(&name.place).is_none());
+        let written: Vec<_> = written.map(|(_, (name, _))| name.as_str()).collect();
         let is_slip = is_new && nearest(name, &written).is_some();
         let error = if is_new {
-            name.error(format!("the config has no `define.{}`, and nothing uses it", name.value)).suggest(name, written)
+            name.error(format!("the config has no `{table}.{}`, and nothing uses it", name.value)).suggest(name, written)
         } else {
-            value.place.error(format!("nothing uses `define.{}`", name.value))
+            value.place.error(format!("nothing uses `{table}.{}`", name.value))
         };
         Some(IdleOverride { index: position, is_new, is_slip, error })
     });

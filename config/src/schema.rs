@@ -81,6 +81,8 @@ pub struct Rivals {
     pub groups: Vec<Vec<&'static str>>,
     /// Whether one of them is needed.
     pub required: bool,
+    /// Whether they do exclude each other. If not, the rule only asks for one.
+    pub exclusive: bool,
 }
 
 /// One named alternative.
@@ -183,7 +185,7 @@ impl Table {
     /// Whether `value` has a rival of `key`.
     pub(crate) fn is_excluded(&self, key: &Key, value: &Value) -> bool {
         let has_key = |group: &Vec<&str>| group.contains(&key.name);
-        let contests = self.rivals.iter().filter(|rivals| rivals.groups.iter().any(has_key));
+        let contests = self.rivals.iter().filter(|rivals| rivals.exclusive && rivals.groups.iter().any(has_key));
         contests
             .flat_map(|rivals| &rivals.groups)
             .any(|group| !has_key(group) && !self.members(group, value).is_empty())
@@ -192,7 +194,7 @@ impl Table {
     /// `value` without the keys whose rival was given by a later `--set`.
     pub(crate) fn without_replaced(&self, value: &Value) -> Value {
         let mut replaced = std::collections::HashSet::new();
-        for rivals in &self.rivals {
+        for rivals in self.rivals.iter().filter(|rivals| rivals.exclusive) {
             let groups: Vec<_> = rivals.groups.iter().map(|group| self.members(group, value)).collect();
             let origins: Vec<_> =
                 groups.iter().map(|group| group.iter().map(|(_, value)| &value.place.source.origin).max()).collect();

@@ -70,6 +70,10 @@ impl Value {
         if let Data::Table(entries) = &self.data { entries } else { &[] }
     }
 
+    pub(crate) fn entries_mut(&mut self) -> &mut [(At<String>, Value)] {
+        if let Data::Table(entries) = &mut self.data { entries } else { &mut [] }
+    }
+
     pub(crate) fn text(&self) -> Option<&str> {
         if let Data::Text(text) = &self.data { Some(text) } else { None }
     }

@@ -56,3 +56,33 @@ fn powers_and_angles_follow_the_system_in_every_quadrant() {
         assert_eq!(Expr::from(base).powf(exponent).as_constant(), Some(exact));
     }
 }
+
+#[test]
+fn the_error_function_and_its_complement_have_the_digits_of_a_longer_calculation() {
+    // x, erf and erfc, from mpmath 1.3 with 60 digits.
+    let table = [
+        [1e-300, 1.1283791670955126e-300, 1.0],
+        [0.001, 0.0011283787909692365, 0.9988716212090307],
+        [0.3, 0.3286267594591274, 0.6713732405408726],
+        [0.7499, 0.7110913357245858, 0.2889086642754142],
+        [0.75, 0.7111556336535151, 0.28884436634648486],
+        [1.1, 0.8802050695740817, 0.11979493042591827],
+        [1.9, 0.9927904292352575, 0.0072095707647425325],
+        [3.3, 0.9999969422902035, 3.0577097964381654e-06],
+        [5.8, 0.9999999999999998, 2.3555893751564417e-16],
+        [9.7, 1.0, 7.936107563214511e-43],
+        [17.1, 1.0, 3.3545945400349904e-129],
+        [26.3, 1.0, 8.590249058794049e-303],
+        [27.1, 1.0, 2.33e-321],
+    ];
+    for [x, erf, erfc] in table {
+        assert_close(Expr::from(x).erf(), erf, &format!("erf({x})"));
+        assert_close(Expr::from(-x).erf(), -erf, &format!("erf(-{x})"));
+        assert_close(Expr::from(x).erfc(), erfc, &format!("erfc({x})"));
+        assert_close(Expr::from(-x).erfc(), 1.0 + erf, &format!("erfc(-{x})"));
+    }
+    for (x, erf) in [(0.0, 0.0), (1e300, 1.0), (f64::NEG_INFINITY, -1.0), (f64::NAN, f64::NAN)] {
+        assert_close(Expr::from(x).erf(), erf, &format!("erf({x})"));
+        assert_close(Expr::from(x).erfc(), 1.0 - erf, &format!("erfc({x})"));
+    }
+}

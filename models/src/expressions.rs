@@ -6,7 +6,7 @@ use sim_core::{Expr, Grid, Param, ProgramBuilder};
 
 use crate::lowering::{Inputs, Lowering};
 use crate::totals::reductions;
-use crate::{Setup, Totals};
+use crate::{Parameters, Setup, Totals};
 
 /// Gives formulas their meaning on a grid. Values that depend on no quantity are `f64`.
 #[derive(Clone)]
@@ -16,7 +16,7 @@ pub struct Expressions {
 }
 
 impl Expressions {
-    /// For formulas of the position, the time, random numbers and `[define]`.
+    /// For formulas of the position, the time, random numbers, `[define]` and `[parameters]`.
     pub fn new(config: &Config, setup: &Setup) -> Result<Self> {
         Self::with_quantities(config, setup, &[])
     }
@@ -35,6 +35,17 @@ impl Expressions {
         self
     }
 
+    /// Refuses `[parameters]`, for formulas whose values decide what the model records.
+    pub fn without_parameters(mut self) -> Self {
+        self.scope.refuse_parameters();
+        self
+    }
+
+    /// The entries of `[parameters]`.
+    pub fn parameters(&self) -> &Parameters {
+        &self.inputs.parameters
+    }
+
     /// The value in the current cell at the time of the kernel. Random numbers are drawn anew each step.
     pub fn value(&mut self, formula: &Formula) -> Result<Expr> {
         let quantities = if self.inputs.fields.is_empty() { Uses::NOTHING } else { Uses::FIELDS };
@@ -42,8 +53,8 @@ impl Expressions {
         Ok(self.lower(term))
     }
 
-    /// As [`Expressions::value`], for a rate or a source, which may also use `mean`, `integral`, `min` and `max`. These
-    /// join `totals`, which the model updates before each evaluation.
+    /// As [`Expressions::value`], for a rate or a source, which may also use `mean`, `integral`, `min`, `max` and `probe`.
+    /// These join `totals`, which the model updates before each evaluation.
     pub fn source(&mut self, formula: &Formula, program: &mut ProgramBuilder, totals: &mut Totals) -> Result<Expr> {
         let quantities = if self.inputs.fields.is_empty() { Uses::NOTHING } else { Uses::FIELDS };
         let term =

@@ -2,17 +2,19 @@
 
 use std::collections::HashMap;
 
-use sim_core::Expr;
 use sim_core::expr::{Op, Type, apply, post_order};
 use sim_core::program::Inliner;
+use sim_core::{Expr, Param, Simulation};
 
 /// Expressions laid out for repeated evaluation. Folding them instead would intern every intermediate value for good.
+#[derive(Clone)]
 pub(crate) struct HostFunction {
     nodes: Vec<Node>,
     results: Vec<usize>,
 }
 
 /// A copy of what a node does, which can outlive the scope that recorded it.
+#[derive(Clone)]
 struct Node {
     op: Op,
     /// The type of the first operand, or its own if it has none.
@@ -39,6 +41,24 @@ impl HostFunction {
             nodes: order.into_iter().map(copy).collect(),
             results: roots.iter().map(|root| positions[root]).collect(),
         }
+    }
+
+    /// The same with constants for the parameters that have a `value`.
+    pub fn given(mut self, value: impl Fn(Param) -> Option<f64>) -> Self {
+        for node in &mut self.nodes {
+            if let Op::Param(param) = node.op {
+                node.op = value(param).map_or(node.op, |value| Op::Constant(value.to_bits()));
+            }
+        }
+        self
+    }
+
+    /// The values of functions that read nothing but parameters.
+    pub fn with_params_of(&self, simulation: &Simulation) -> Vec<f64> {
+        self.evaluate(|input| {
+            let Op::Param(param) = input else { unreachable!("outside its reductions a total reads no cell") };
+            simulation.get(param)
+        })
     }
 
     /// The number of operations in one evaluation.

@@ -16,7 +16,10 @@ mod host;
 mod initial;
 mod lowering;
 mod model;
+mod parameters;
 mod phasefield;
+mod probe;
+mod query;
 mod registry;
 mod setup;
 mod shallow_water;
@@ -33,8 +36,11 @@ pub use expressions::{Expressions, vector_components};
 pub use initial::InitialArray;
 pub use initial::InitialFile;
 pub use model::{Dataset, Model};
+pub use parameters::Parameters;
 #[doc(hidden)]
 pub use phasefield::{AlloyStudy, RealAlloy, orientation_color, read_database};
+#[doc(hidden)]
+pub use query::Query;
 pub use registry::{Physics, Registry};
 #[doc(hidden)]
 pub use registry::{Plan, Registration, chosen_model};

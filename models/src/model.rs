@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use sim_core::{Fault, Field, Listing, Program, Region, Result, Simulation};
 
+use crate::Diagnostics;
 use crate::stepping::Stepper;
 
 /// One scalar that a model can write.
@@ -145,6 +146,11 @@ pub trait Model {
 
     /// The present values of its diagnostics.
     fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>>;
+
+    /// The config's diagnostics. They know the model's quantities, and so let a caller evaluate any expression.
+    fn config_diagnostics(&self) -> Option<&Diagnostics> {
+        None
+    }
 
     /// Whether the cells are moved from the uniform grid, to the corners that [`Model::nodes`] gives.
     fn is_curvilinear(&self) -> bool {

@@ -64,8 +64,9 @@ impl Registry {
 
 /// One model of a [`Registry`].
 #[doc(hidden)]
+#[derive(Clone, Copy)]
 pub struct Registration {
-    name: &'static str,
+    pub name: &'static str,
     schema: fn() -> Schema,
     read: fn(&Config) -> Result<Plan>,
 }

@@ -8,7 +8,7 @@ use sim_config::language::AXES;
 use sim_config::{All, At, Config, Either, Entries, Formula, Positive, Read, Result, Schema, choice, section};
 use sim_core::{Expr, Field, Grid, Math, Precision, Program, ProgramBuilder};
 
-use crate::{InitialArray, InitialFile, single_precision};
+use crate::{InitialArray, InitialFile, Parameters, single_precision};
 
 section! {
     struct CommonKeys {
@@ -20,8 +20,10 @@ section! {
         seed: u64 = 0,
         /// The cells. Vectors are written x first.
         grid: At<GridKeys>,
-        /// Series to record: expressions of integral(…), mean(…), min(…) and max(…).
+        /// Series to record: expressions of integral(…), mean(…), min(…), max(…) and probe(…).
         diagnostics: Entries<Formula> = {},
+        /// Numbers that expressions read while running, so that a new value compiles nothing.
+        parameters: Option<Entries<f64>>,
     }
 }
 
@@ -127,6 +129,14 @@ pub struct Setup {
     pub asked_fields: Vec<String>,
     /// Reads the files that a model's own keys name.
     pub files: Arc<dyn DataFiles>,
+    /// The entries of `[parameters]`.
+    pub parameters: Parameters,
+    /// The condition `time.until`, which [`Diagnostics`](crate::Diagnostics) has as its last series.
+    #[doc(hidden)]
+    pub until: Option<Formula>,
+    /// Checks and estimates that sample the first state take only one in this many of their cells.
+    #[doc(hidden)]
+    pub thinning: usize,
     pub(crate) diagnostics: Entries<Formula>,
 }
 
@@ -149,9 +159,10 @@ impl Setup {
         self.initial_arrays.iter().zip(self.initial_fields()).map(value).collect()
     }
 
-    /// Those fields come first, so that their handles are known without the model's program.
+    /// Those fields and the config's parameters come first, so that their handles are known without the model's program.
     fn program_with_arrays(&self) -> (ProgramBuilder, Vec<Field>) {
         let mut program = Program::builder(self.grid.clone(), self.precision);
+        self.parameters.values().for_each(|_| _ = program.param());
         let fields = self.initial_arrays.iter().map(|array| program.field("given", [array.keys.place.key()])).collect();
         (program, fields)
     }
@@ -159,7 +170,7 @@ impl Setup {
     /// Finishes the model's program. In f32 it refuses a spacing or a constant beyond that format's range.
     pub fn finish(&self, config: &Config, program: ProgramBuilder) -> Result<Arc<Program>> {
         let program = program.finish().map_err(|error| config.error_at("grid.cells", error.to_string()))?;
-        match (self.precision == Precision::F32).then(|| single_precision::misfit(&program, self.dt)).flatten() {
+        match (self.precision == Precision::F32).then(|| single_precision::misfit(&program, self)).flatten() {
             None => Ok(Arc::new(program)),
             Some(misfit) => Err(config
                 .error_at("precision", format!("f32 cannot hold {misfit}"))
@@ -174,10 +185,14 @@ impl Setup {
 
     pub(crate) fn read(config: &Config) -> Result<Self> {
         let keys: CommonKeys = config.read()?;
+        // A model that takes its coordinates from a file has no use for an extent.
+        let grid = grid(&keys.grid, config.get("grid.file").is_none())?;
+        let precision = if keys.precision == PrecisionKey::F32 { Precision::F32 } else { Precision::F64 };
+        let parameters = |entries| Parameters::new(&entries, &mut Program::builder(grid.clone(), precision));
         Ok(Self {
-            // A model that takes its coordinates from a file has no use for an extent.
-            grid: grid(&keys.grid, config.get("grid.file").is_none())?,
-            precision: if keys.precision == PrecisionKey::F32 { Precision::F32 } else { Precision::F64 },
+            parameters: keys.parameters.map(parameters).unwrap_or_default(),
+            grid,
+            precision,
             math: if keys.math == MathKey::Fast { Math::Fast } else { Math::Exact },
             seed: keys.seed,
             dt: None,
@@ -190,6 +205,8 @@ impl Setup {
             initial_arrays: Vec::new(),
             asked_fields: Vec::new(),
             files: Arc::new(NoFiles),
+            until: None,
+            thinning: 1,
             diagnostics: keys.diagnostics,
         })
     }

@@ -5,24 +5,26 @@ use sim_core::expr::Type;
 use sim_core::{Expr, Param, ProgramBuilder, Reduce, Reduction, Result, Simulation};
 
 use crate::Expressions;
+use crate::probe::Probes;
 
-/// The values of `mean`, `integral`, `min` and `max` in some formulas. Kernels read them as parameters.
+/// The values of `mean`, `integral`, `min`, `max` and `probe` in some formulas. Kernels read them as parameters.
 #[derive(Clone, Default)]
 pub struct Totals {
     /// That of the current cell, if the grid is curvilinear.
     volume: Option<Expr>,
     reductions: Vec<(Reduction, Vec<Param>)>,
+    probes: Vec<Probes>,
 }
 
 impl Totals {
     /// None so far. `volume` is that of the current cell if the grid is curvilinear.
     pub fn new(volume: Option<Expr>) -> Self {
-        Self { volume, reductions: Vec::new() }
+        Self { volume, ..Self::default() }
     }
 
     /// Whether no formula has a reduction.
     pub fn is_empty(&self) -> bool {
-        self.reductions.is_empty()
+        self.reductions.is_empty() && self.probes.is_empty()
     }
 
     /// Computes them from the present state, whose ghosts must be filled. It waits for the device, unless there are none.
@@ -31,7 +33,7 @@ impl Totals {
             let values = simulation.reduce(*reduction)?;
             params.iter().zip(values).for_each(|(&param, value)| simulation.set(param, value));
         }
-        Ok(())
+        self.probes.iter().try_for_each(|probes| probes.update(simulation))
     }
 
     /// Adds the reductions in `roots`, and tells `expressions` what stands for each.
@@ -45,6 +47,8 @@ impl Totals {
         let mut terms: Vec<_> = roots.iter().flat_map(|&root| reductions(expressions.scope.graph(), root)).collect();
         terms.sort_by_key(|&(term, ..)| term);
         terms.dedup();
+        self.add_probes(program, expressions, &terms);
+        terms.retain(|(_, kind, _)| !matches!(kind, Kind::Probe(_)));
         let (inputs, mut lowering) = (&expressions.inputs, expressions.lowering());
         let volume = self.volume.or(inputs.symmetry.cell_volume(&inputs.grid));
         let mut reducer =
@@ -52,7 +56,7 @@ impl Totals {
         let value = |(term, kind, integrand)| {
             let value = match kind {
                 Kind::Integral | Kind::Mean => lowering.cell_average(integrand),
-                Kind::Min | Kind::Max => lowering.in_cell(integrand),
+                Kind::Min | Kind::Max | Kind::Probe(_) => lowering.in_cell(integrand),
             };
             (term, reducer.reduce(kind, value))
         };
@@ -60,6 +64,16 @@ impl Totals {
         let Reducer { program, items, params, .. } = reducer;
         self.reductions.extend((!items.is_empty()).then(|| (program.reduction(name, &items), params)));
         expressions.inputs.totals.extend(values);
+    }
+
+    fn add_probes(&mut self, program: &mut ProgramBuilder, expressions: &mut Expressions, all: &[(Term, Kind, Term)]) {
+        let probe = |&(term, kind, of)| if let Kind::Probe(point) = kind { Some((term, (point, of))) } else { None };
+        let (terms, probes): (Vec<_>, Vec<_>) = all.iter().filter_map(probe).unzip();
+        if !probes.is_empty() {
+            let (probes, results) = Probes::new(program, expressions, &probes, self.is_curvilinear());
+            self.probes.push(probes);
+            expressions.inputs.totals.extend(terms.into_iter().zip(results));
+        }
     }
 
     pub(crate) fn is_curvilinear(&self) -> bool {
@@ -100,6 +114,7 @@ impl Reducer<'_> {
             (Kind::Mean, None) => self.item(sum(value)) / self.item(sum(1.0.into())),
             (Kind::Integral, Some(volume)) => self.item(weighted(volume)),
             (Kind::Mean, Some(volume)) => self.item(weighted(volume)) / self.item(sum(volume)),
+            (Kind::Probe(_), _) => unreachable!("a probe reads only a few cells"),
         }
     }
 

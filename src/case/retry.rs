@@ -2,7 +2,7 @@
 
 use sim_core::expr::{Op, post_order};
 use sim_core::program::{Role, staged_values};
-use sim_core::{Param, Program};
+use sim_core::{Fault, Param, Program};
 use sim_models::stepping::{Control, Trial};
 use sim_models::{Model, Setup};
 
@@ -12,7 +12,7 @@ use crate::ranks::Ranks;
 use crate::{Error, Result, units};
 
 /// What chooses the steps of a model, unless the clock has a fixed one.
-pub(crate) fn control_for(
+pub(super) fn control_for(
     model: &mut dyn Model,
     setup: &Setup,
     clock: &Clock,
@@ -69,10 +69,9 @@ impl Case {
             let (trial, due) = self.attempt(control, stride)?;
             if control.accepts(&trial) {
                 control.accept(&trial, stride.dt < control.longest(), self.clock.time());
-                let has_ended = self.clock.is_finished() && !before.is_finished();
-                if let Some(stepper) = self.model.stepper() {
-                    stepper.accept();
-                    has_ended.then(|| stepper.doubts()).iter().flatten().for_each(|doubt| tracing::warn!("{doubt}"));
+                self.model.stepper().into_iter().for_each(|stepper| stepper.accept());
+                if self.clock.is_finished() && !before.is_finished() {
+                    self.tell_doubts();
                 }
                 return Ok(due);
             }
@@ -127,16 +126,16 @@ impl Case {
 
     fn dead_end(&self, control: &Control) -> Error {
         if let Some(fault) = control.fault() {
-            return Error::Failed(format!("{fault}, however short the step\n  help: {}", self.model.remedy(fault)));
+            let message = format!("{fault}, however short the step\n  help: {}", self.model.remedy(fault));
+            return Error::faulted(fault.clone(), message);
         }
         let (step, time, longest) = (self.step(), units::number(self.time()), control.longest());
         let help = match longest.is_infinite() {
             true => "nothing limits the step: give time.max_dt, time.dt or time.end",
             false => "the solution may be blowing up; look at the last frame",
         };
-        Error::Failed(format!(
-            "at step {step} (t = {time}) the step has become {}, with which time cannot go on\n  help: {help}",
-            units::number(longest)
-        ))
+        let problem = format!("the step has become {}, with which time cannot go on", units::number(longest));
+        let message = format!("at step {step} (t = {time}) {problem}\n  help: {help}");
+        Error::faulted(Fault::new(problem, Vec::new(), step, self.time()), message)
     }
 }

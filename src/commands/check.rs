@@ -22,7 +22,7 @@ impl Args {
         let launched = Launch::of_this_process()?.and_then(|launch| launch.count).unwrap_or(1);
         let ranks = self.ranks.map_or(launched, |parts| parts.iter().product());
         // The last part is never smaller than another.
-        let job = job.split(context.registry, self.ranks, ranks, ranks - 1)?;
+        let job = job.split(self.ranks, ranks, ranks - 1)?;
         let (plan, fits) = job.plan(self.backend.open_for(&job, context)?)?;
         context.print_summary(&plan.summary)?;
         fits

@@ -64,7 +64,7 @@ impl Options {
     /// This rank's part of a job that can follow these options.
     pub fn own_part(&self, context: &Context, job: Job) -> Result<Job> {
         job.require_kernels_if(self.schedule.tune || self.schedule.placement().is_some())?;
-        job.split(context.registry, self.ranks, context.ranks.count, context.ranks.rank)
+        job.split(self.ranks, context.ranks.count, context.ranks.rank)
     }
 
     /// When `--max-wall-time` runs out.

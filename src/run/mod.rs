@@ -24,6 +24,7 @@ pub(crate) use self::report::Report;
 pub(crate) use self::resume::{is_finished, require_unmixed};
 use self::time_loop::{Deadlines, Ending, Stop, TimeLoop};
 use self::writer::{Destination, Writer};
+use crate::clock::Clock;
 use crate::folder::{Earlier, claim};
 use crate::ranks::Ranks;
 use crate::tuning::{self, Effort};
@@ -56,8 +57,7 @@ impl Run<'_> {
         layout.provenance.config = self.ranks.broadcast(&scenario.config.resolved(&scenario.schema));
         let mut history = history.flatten();
 
-        let last_frame = history.as_ref().and_then(History::last_frame);
-        let end = last_frame.filter(|frame| scenario.timing.is_reached(frame.step, frame.time));
+        let end = history.as_ref().and_then(|history| resume::final_frame(history, &scenario));
         if self.ranks.poll([end.is_some().into(), 0, 0, 0])?[0] != 0 {
             let (first_step, time) = end.map_or((0, 0.0), |frame| (frame.step, frame.time));
             return self.conclude(Report { first_step, time, ..self.report(&layout) }, history, scenario.compression);
@@ -69,7 +69,15 @@ impl Run<'_> {
         self.announce(&layout, &needs, restart.as_ref());
         readings.iter().for_each(|readings| readings.tell());
         let (compression, minutes) = (scenario.compression, scenario.sections.output.checkpoint_minutes.0);
-        let case = self.start(scenario, restart.as_ref().map(|restart| (restart, &layout)))?;
+        let mut case = self.start(scenario, restart.as_ref().map(|restart| (restart, &layout)))?;
+        // Another condition may hold where the earlier one ended the run.
+        if let Some(saved) = restart.as_ref().filter(|saved| Clock::had_met_condition(&saved.moment.scalars))
+            && self.ranks.agree(case.closing_sample())?.condition == Some(true)
+        {
+            let report = Report { first_step: saved.moment.step, time: saved.moment.time, ..self.report(&layout) };
+            drop(case);
+            return self.conclude(report, history, compression);
+        }
 
         let rows = folder.as_ref().map_or(Ok(Vec::new()), |folder| prepare(folder, &mut history, &layout));
         let recorder = Recorder::new(&layout.grid, restart.as_ref(), self.ranks.agree(rows)?);

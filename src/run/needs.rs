@@ -4,7 +4,6 @@ use sim_core::Backend;
 use sim_store::Layout;
 
 use super::writer::queue_length;
-use crate::clock::Timing;
 use crate::{Error, Result, Scenario, system, units};
 
 pub(crate) struct Needs {
@@ -47,7 +46,7 @@ impl Needs {
         let each_file = FILE_BYTES + DATASET_BYTES * stored as f64 + BLOCK_BYTES / 2.0;
         let description =
             DESCRIPTION_BYTES + layout.provenance.config.len() as f64 + DATASET_BYTES * layout.diagnostics.len() as f64;
-        let rows = Timing { frames: scenario.timing.diagnostics, ..scenario.timing }.frame_count(scenario.timing.dt);
+        let rows = scenario.timing.row_count(scenario.timing.dt);
         let rows_per_frame = rows.zip(frames).map_or(1.0, |(rows, frames)| rows / frames);
         let series = 8.0 * (layout.diagnostics.len() + 2) as f64 * rows_per_frame;
         Self {

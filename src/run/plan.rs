@@ -17,7 +17,7 @@ impl Scenario {
         let ranks: usize = parts.iter().product();
         let (memory_bytes, output_bytes) = (needs.fields + needs.buffers, needs.output().map(|bytes| bytes as u64));
 
-        let (timing, axes) = (self.timing, ..layout.grid.dimensions());
+        let (timing, axes) = (&self.timing, ..layout.grid.dimensions());
         let object = json!({
             "model": layout.provenance.model,
             "backend": layout.provenance.backend,
@@ -78,12 +78,14 @@ fn describe_step(scenario: &Scenario) -> String {
     }
 }
 
-fn describe_end(Scenario { timing, .. }: &Scenario) -> String {
-    match (timing.end, timing.step_count(timing.dt)) {
+fn describe_end(Scenario { timing, setup, .. }: &Scenario) -> String {
+    let end = match (timing.end, timing.step_count(timing.dt)) {
+        (Span::Time(f64::INFINITY), _) => return "when time.until holds".into(),
         (Span::Steps(steps), _) => format!("after {}", counted(steps, "step")),
         (Span::Time(end), Some(steps)) => format!("t = {}, after {}", number(end), counted(steps, "step")),
         (Span::Time(end), None) => format!("t = {}", number(end)),
-    }
+    };
+    if setup.until.is_some() { format!("{end}, or sooner when time.until holds") } else { end }
 }
 
 fn describe_output(needs: &Needs) -> String {
@@ -91,6 +93,6 @@ fn describe_output(needs: &Needs) -> String {
         (Some(frames), Some(output), Some(disk)) => {
             format!("{} in {}; {} on the disk while it is packed", bytes(output), counted(frames, "frame"), bytes(disk))
         }
-        _ => format!("{} for each frame; their number depends on the steps' length", bytes(needs.frame)),
+        _ => format!("{} for each frame; their number depends on how the run goes", bytes(needs.frame)),
     }
 }

@@ -70,14 +70,13 @@ impl<'a> Watch<'a> {
 
     fn line(&self, clock: &Clock, seconds: f64) -> String {
         let left = seconds * (1.0 - clock.progress()) / (clock.progress() - self.first_share);
-        format!(
-            "{:3.0}%  step {}  t = {}  {}  {} left",
-            (100.0 * clock.progress()).floor(),
-            clock.step(),
-            units::number(clock.time()),
-            rate((clock.step() - self.first_step) as f64 * self.cells, seconds),
-            units::seconds(left),
-        )
+        let speed = rate((clock.step() - self.first_step) as f64 * self.cells, seconds);
+        let line = format!("step {}  t = {}  {speed}", clock.step(), units::number(clock.time()));
+        // A run that only its condition ends has no share.
+        match left.is_finite() {
+            true => format!("{:3.0}%  {line}  {} left", (100.0 * clock.progress()).floor(), units::seconds(left)),
+            false => line,
+        }
     }
 }
 

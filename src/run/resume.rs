@@ -4,13 +4,14 @@ use std::path::Path;
 
 use sim_config::{Config, Difference, Schema};
 use sim_models::Registry;
-use sim_store::{Findings, Gaps, Header, History, Layout, Moment, Output, RUN_FILE};
+use sim_store::{Findings, Gaps, Header, History, Layout, Moment, Output, RUN_FILE, Restart};
 
-use crate::clock::Span;
+use crate::clock::{Clock, Span};
 use crate::{Error, Result, Scenario, units};
 
 /// The keys, and tables, that may change between the stretches of one run. None of them is physics.
-const FREE_KEYS: [&str; 5] = ["time.steps", "time.end", "solver.max_cycles", "output", "schedule"];
+const FREE_KEYS: [&str; 6] = ["time.steps", "time.end", UNTIL, "solver.max_cycles", "output", "schedule"];
+const UNTIL: &str = "time.until";
 /// Those of `[output]` that do not change which frames and diagnostics there are.
 const STORAGE_KEYS: [&str; 2] = ["output.checkpoint_minutes", "output.compression"];
 const AFRESH: &str = "help: --force starts afresh and replaces it; --out chooses another folder";
@@ -70,11 +71,27 @@ fn passes_through(scenario: &Scenario, moment: &Moment) -> bool {
     }
 }
 
+/// The last frame, if the scenario ends there.
+pub(super) fn final_frame<'a>(history: &'a History, scenario: &Scenario) -> Option<&'a Moment> {
+    let is_met = || history.restart().is_some_and(|saved| still_holds(history.layout(), saved, scenario));
+    history.last_frame().filter(|frame| scenario.timing.is_reached(frame.step, frame.time) || is_met())
+}
+
+/// Whether an earlier run ended by the very `time.until` that the scenario has.
+fn still_holds(earlier: &Layout, saved: &Restart, scenario: &Scenario) -> bool {
+    let is_same = |earlier: Config| {
+        scenario.config.differences(&earlier, &scenario.schema).iter().all(|difference| difference.key != UNTIL)
+    };
+    Clock::had_met_condition(&saved.moment.scalars)
+        && Config::parse(&earlier.provenance.config, scenario.config.path(), &[]).is_ok_and(is_same)
+}
+
 /// Whether `folder` holds this scenario, finished and packed. Nothing is verified.
 pub(crate) fn is_finished(folder: &Path, scenario: &Scenario) -> Result<bool> {
     let output = Output::open(folder.join(RUN_FILE))?;
     let last = output.steps().last().zip(output.times().last());
-    if !last.is_some_and(|(&step, &time)| scenario.timing.is_reached(step, time)) {
+    let is_met = || Restart::open(folder, RUN_FILE).is_ok_and(|saved| still_holds(output.layout(), &saved, scenario));
+    if !last.is_some_and(|(&step, &time)| scenario.timing.is_reached(step, time) || is_met()) {
         return Ok(false);
     }
     _ = scenario.identify_inputs();

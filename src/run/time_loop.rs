@@ -8,8 +8,9 @@ use sim_store::{History, Kind, Layout, Number, Recorder, Row};
 use super::progress::{Observer, Watch};
 use super::signals::Deferral;
 use super::writer::{Snapshot, Writer};
+use crate::case::Sample;
 use crate::ranks::Ranks;
-use crate::{Case, Result};
+use crate::{Case, Result, units};
 
 /// The time between polls, each of which waits for the device and the other ranks.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -142,12 +143,11 @@ impl<'a, T: Real + Number> TimeLoop<'a, T> {
             self.checkpoint()?;
         }
         let due = self.case.take(stride)?;
-        let is_last = self.case.is_finished();
-        let has_landed = is_last && stride.only_for_end;
-        if due.diagnostics || is_last {
+        let has_landed = self.case.is_finished() && stride.only_for_end;
+        if due.diagnostics || self.case.is_finished() {
             self.output(|this| this.add_row(has_landed || !due.diagnostics))?;
         }
-        let kind = match (has_landed, due.frame, is_last) {
+        let kind = match (has_landed, due.frame, self.case.is_finished()) {
             (true, _, _) => Kind::Landing,
             (_, true, _) => Kind::Frame,
             (_, _, true) => Kind::Closing,
@@ -205,8 +205,14 @@ impl<'a, T: Real + Number> TimeLoop<'a, T> {
     }
 
     fn add_row(&mut self, closing: bool) -> Result<()> {
-        let values = if closing { self.case.closing_diagnostic_values() } else { self.case.diagnostic_values() }?;
+        let Sample { values, condition } = if closing { self.case.closing_sample() } else { self.case.due_sample() }?;
         let row = Row { step: self.case.step(), time: self.case.time(), values };
+        match condition.filter(|_| self.case.is_finished()) {
+            Some(true) if row.step == 0 => tracing::warn!("time.until holds in the first state, so no step is taken"),
+            Some(true) => tracing::info!("time.until holds at step {} (t = {})", row.step, units::number(row.time)),
+            Some(false) => tracing::warn!("the run has reached its end, but time.until does not hold"),
+            None => {}
+        }
         if let Some((name, value)) =
             self.layout.diagnostics.iter().zip(&row.values).find(|(_, value)| !value.is_finite())
             && !std::mem::replace(&mut self.has_warned, true)

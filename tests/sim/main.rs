@@ -31,6 +31,7 @@ mod schema;
 mod shallow_water;
 mod single_precision;
 mod steady;
+mod steering;
 mod stopping;
 mod sweeping;
 mod time_steps;

@@ -7,6 +7,7 @@ use crate::grains::reproducibility::NUCLEATING_FRONT;
 use crate::phasefield::alloy_inputs::VARIANTS;
 use crate::quiet_cells::{CRYSTALS, FLOOD, FRONT};
 use crate::steady::reproducibility::{BRIEFLY, EVERYTHING};
+use crate::steering::WITH_PARAMETERS;
 use crate::support::cases::{noisy, of_each_model, rejecting, run_noisy};
 use crate::support::{
     Finished, Result, Running, Sandbox, assert_same_output, backends, binary, config, send_signal, setting, skip,
@@ -143,6 +144,21 @@ fn flows_with_walls_and_bodies_give_the_same_bits_on_ranks() {
     assert_same_flow_on_ranks("body_no_slip_2d", &[2, 2], &["time.cfl=0.5", "precision='f32'"]);
     let changes = ["euler.shock_sensor='ducros'", "euler.positivity_limiter=true"];
     assert_same_flow_on_ranks("body_slip_3d", &[1, 1, 3], &changes);
+}
+
+/// The probes lie on cuts, across a periodic side and on a curvilinear grid.
+#[test]
+fn probes_parameters_and_conditions_give_the_same_bits_on_ranks() {
+    for (model, config) in [0, 2].map(|model| WITH_PARAMETERS[model]).into_iter().filter(|_| has_mpi()) {
+        let sandbox = Sandbox::new();
+        sandbox.write("case.toml", config);
+        let settings = ["output.every_steps=2", "diagnostics.cut=probe(x*y, 0.93, 0.45)", "time.until=mean(t) > 0"];
+        let options = setting(&settings, &["--backend=reference"]);
+        let arguments = [&["run", "case.toml", "--out", "shared", "--ranks", "2x2"], &options[..]].concat();
+        mpirun(&sandbox, 4, &arguments).wait().succeeds();
+        assert_eq!(sandbox.output("shared").steps(), [0, 2]);
+        assert_same_output(&sandbox.output("shared"), &sandbox.run("case.toml", "alone", &options), model);
+    }
 }
 
 fn assert_same_cycles_on_ranks(backend: &str, counts: &[usize]) {

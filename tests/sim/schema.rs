@@ -5,7 +5,7 @@ use std::fs;
 use crate::support::{Finished, Result, Sandbox, checkout, config, skip};
 
 /// Edits of `spinodal.toml`, and whether the result is still a config.
-const EDITS: [(&str, &str, bool); 12] = [
+const EDITS: [(&str, &str, bool); 16] = [
     ("\"equations\"", "\"Equations\"", true),
     ("\"no_flux\"", "\"No_Flux\"", true),
     ("[200, 200]", "[2e2, \"100 * kappa\"]", true),
@@ -17,6 +17,10 @@ const EDITS: [(&str, &str, bool); 12] = [
     ("dt = 0.0025", "dt = -1", false),
     ("dt = 0.0025", "dt = 0.0025\ncfl = 0.5", false),
     ("end = 100.0", "", false),
+    ("end = 100.0", "until = 'max(c) > 0.7'", true),
+    ("end = 100.0", "end = 100.0\nuntil = 'max(c) > most'\n[parameters]\nmost = 0.7", true),
+    ("end = 100.0", "end = 100.0\n[parameters]\nmost = [0.7]", false),
+    ("[output]", "[output]\ntimes = [1, 2]", false),
     ("[200, 200]", "[200, 0.5]", false),
 ];
 

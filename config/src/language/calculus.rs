@@ -1,6 +1,7 @@
 //! Symbolic derivatives.
 
 use std::collections::HashMap;
+use std::f64::consts::FRAC_2_SQRT_PI;
 
 use super::graph::{Graph, Node, Term, Uses};
 use super::operations::Binary::{self, Add, Divide, Multiply, Power, Subtract};
@@ -44,9 +45,9 @@ impl Calculus<'_> {
             }
             Node::Divergence(axis, a) if by_coordinate => Ok(calculus.graph.add(Node::Divergence(axis, slopes[&a]))),
             // With a constant slope the operand is linear in the variable, so the stencil is one of the variable's own.
-            Node::Derivative(_, a) | Node::Divergence(_, a) => match calculus.graph.as_constant(slopes[&a]) {
-                Some(_) => Ok(calculus.graph.constant(0.0)),
-                None => Err(Obstacle::UnderStencil),
+            Node::Derivative(_, a) | Node::Divergence(_, a) => match calculus.graph.is_fixed(slopes[&a]) {
+                true => Ok(calculus.graph.constant(0.0)),
+                false => Err(Obstacle::UnderStencil),
             },
             _ => Err(Obstacle::NotLocal),
         })
@@ -169,10 +170,16 @@ impl Calculus<'_> {
             Unary::Sinh => (Multiply, graph.unary(Unary::Cosh, a)),
             Unary::Cosh => (Multiply, graph.unary(Unary::Sinh, a)),
             Unary::Tanh => (Multiply, one_with_square(graph, Subtract, value)),
+            Unary::Erf | Unary::Erfc => {
+                let (height, square) = (graph.constant(FRAC_2_SQRT_PI), graph.binary(Multiply, a, a));
+                let exponent = graph.unary(Negate, square);
+                let gaussian = graph.unary(Unary::Exp, exponent);
+                (Multiply, graph.binary(Multiply, height, gaussian))
+            }
         };
         let scaled = graph.binary(scaling, slope, factor);
         match operator {
-            Unary::Cos | Unary::Acos => graph.unary(Negate, scaled),
+            Unary::Cos | Unary::Acos | Unary::Erfc => graph.unary(Negate, scaled),
             // A vector's norm has slope 0 at the origin.
             Unary::Sqrt if is_sum_of_squares(graph, a) => graph.add(Node::Select(a, scaled, zero)),
             _ => scaled,
@@ -232,8 +239,8 @@ fn is_sum_of_squares(graph: &Graph, term: Term) -> bool {
         match graph.node(term) {
             Node::Binary(Add, a, b) => pending.extend([a, b]),
             Node::Binary(Multiply, a, b) if a == b => {}
-            Node::Binary(Multiply, a, b) if graph.as_constant(a).is_some() => pending.push(b),
-            Node::Binary(Multiply | Divide, a, b) if graph.as_constant(b).is_some() => pending.push(a),
+            Node::Binary(Multiply, a, b) if graph.is_fixed(a) => pending.push(b),
+            Node::Binary(Multiply | Divide, a, b) if graph.is_fixed(b) => pending.push(a),
             Node::Binary(Power, _, exponent) if graph.as_constant(exponent) == Some(2.0) => {}
             _ => return false,
         }

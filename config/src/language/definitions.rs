@@ -1,4 +1,4 @@
-//! The table `[define]`.
+//! The tables `[define]` and `[parameters]`, whose names are of one kind.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,6 +9,8 @@ use crate::{At, Either, Entries, Mistakes, Result, Schema, Value};
 
 /// Most entries in `[define]`.
 const MAX_DEFINITIONS: usize = 10_000;
+/// Most entries in `[parameters]`, all of which travel with every launch.
+const MAX_PARAMETERS: usize = 256;
 
 #[derive(Debug)]
 pub(super) struct Definition {
@@ -21,6 +23,8 @@ pub(super) enum Body {
     Single(Formula),
     /// A TOML list, which is a vector.
     Components(At<Vec<Formula>>),
+    /// The entry of `[parameters]` with this index.
+    Parameter(usize),
 }
 
 impl Body {
@@ -34,6 +38,7 @@ impl Body {
         match self {
             Self::Single(formula) => std::slice::from_ref(formula),
             Self::Components(formulas) => formulas,
+            Self::Parameter(_) => &[],
         }
     }
 }
@@ -47,22 +52,27 @@ pub(crate) struct Definitions {
 }
 
 impl Definitions {
-    pub fn read(table: Option<&Value>) -> Self {
-        let entries = table.map_or(&[][..], Value::entries);
-        let status = match table {
-            Some(value) if !matches!(value.data, Data::Table(_)) => Err(value.mismatch("a table")),
-            Some(value) if entries.len() > MAX_DEFINITIONS => {
-                Err(value.place.error(format!("[define] has more than the limit of {MAX_DEFINITIONS} entries")))
+    pub fn read(root: &Value) -> Self {
+        let mut mistakes = Vec::new();
+        let [defined, parameters] = [("define", MAX_DEFINITIONS), ("parameters", MAX_PARAMETERS)].map(|(key, most)| {
+            let Some(table) = root.get(key) else { return &[][..] };
+            if !matches!(table.data, Data::Table(_)) {
+                mistakes.push(table.mismatch("a table"));
+            } else if table.entries().len() > most {
+                mistakes.push(table.place.error(format!("[{key}] has more than the limit of {most} entries")));
             }
-            _ => Ok(()),
-        };
-        let read = |(name, value): &(At<String>, Value)| Definition {
-            name: name.clone(),
-            body: check_name(name).and_then(|()| Body::read(value)),
-        };
-        let entries: Vec<_> = entries.iter().take(MAX_DEFINITIONS).map(read).collect();
+            &table.entries()[..table.entries().len().min(most)]
+        });
+        let is_defined = |name: &At<String>| defined.iter().any(|(other, _)| other.value == name.value);
+        mistakes.extend(parameters.iter().filter(|(name, _)| is_defined(name)).map(|(name, _)| {
+            name.error(format!("`{}` is both in [define] and in [parameters]", name.value)).help("remove one of them")
+        }));
+        let definition = |name: &At<String>, body| Definition { name: name.clone(), body: check_name(name).and(body) };
+        let parameters = parameters.iter().enumerate().map(|(at, (name, _))| definition(name, Ok(Body::Parameter(at))));
+        let entries: Vec<_> =
+            defined.iter().map(|(name, value)| definition(name, Body::read(value))).chain(parameters).collect();
         let index = entries.iter().enumerate().map(|(index, entry)| (entry.name.value.clone(), index)).collect();
-        Self { entries, index, table: status }
+        Self { entries, index, table: Mistakes::refuse(mistakes) }
     }
 
     pub fn schema() -> Schema {
@@ -92,6 +102,18 @@ impl Definitions {
             }
         }
         needed
+    }
+
+    /// The name of the parameter with this index.
+    pub(super) fn parameter(&self, index: usize) -> &str {
+        let is_it = |entry: &&Definition| matches!(entry.body, Ok(Body::Parameter(own)) if own == index);
+        &self.entries.iter().find(is_it).expect("a parameter has its entry").name
+    }
+
+    /// The table that has a name, if one has.
+    pub fn table_of(&self, name: &str) -> Option<&'static str> {
+        let is_parameter = matches!(self.entries[self.find(name)?].body, Ok(Body::Parameter(_)));
+        Some(if is_parameter { "[parameters]" } else { "[define]" })
     }
 
     pub(super) fn find(&self, name: &str) -> Option<usize> {

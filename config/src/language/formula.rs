@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::lexer::Span;
 use super::parser::{Call, Kind, Tree, parse};
+use crate::place::Origin;
 use crate::value::Data;
 use crate::{Config, Error, Place, Read, Result, Schema, Value};
 
@@ -29,6 +30,12 @@ impl Formula {
             slip.remedy.into_iter().fold(error, Error::help)
         })?;
         Ok(Self { tree: Arc::new(tree), place: place.clone() })
+    }
+
+    /// Parses a text that stands in no config. Messages call it `name`.
+    #[doc(hidden)]
+    pub fn standalone(text: &str, name: &str) -> Result<Self> {
+        Self::parse(text, &Place::whole(Origin::File(name.into()), text.into()).with_key(text).with_span(0..text.len()))
     }
 
     /// Where it stands.

@@ -17,6 +17,7 @@ enum Function {
     /// Of several values; or, with one argument, over the grid.
     Extreme(Binary, Reduction),
     Reduce(Reduction),
+    Probe,
     Random(Distribution),
     If,
     Dot,
@@ -32,7 +33,7 @@ enum Function {
 }
 
 /// Each function with its parameters.
-const FUNCTIONS: [(&str, &[&str], Function); 38] = [
+const FUNCTIONS: [(&str, &[&str], Function); 41] = [
     ("abs", &["a"], Function::Unary(Unary::Abs)),
     ("sign", &["a"], Function::Unary(Unary::Sign)),
     ("floor", &["a"], Function::Unary(Unary::Floor)),
@@ -48,6 +49,8 @@ const FUNCTIONS: [(&str, &[&str], Function); 38] = [
     ("sinh", &["a"], Function::Unary(Unary::Sinh)),
     ("cosh", &["a"], Function::Unary(Unary::Cosh)),
     ("tanh", &["a"], Function::Unary(Unary::Tanh)),
+    ("erf", &["a"], Function::Unary(Unary::Erf)),
+    ("erfc", &["a"], Function::Unary(Unary::Erfc)),
     ("harmonic", &["k"], Function::Unary(Unary::Harmonic)),
     ("atan2", &["y", "x"], Function::Binary(Binary::Atan2)),
     ("mod", &["a", "b"], Function::Binary(Binary::Modulo)),
@@ -55,6 +58,7 @@ const FUNCTIONS: [(&str, &[&str], Function); 38] = [
     ("max", &["a", "b"], Function::Extreme(Binary::Max, Reduction::Max)),
     ("integral", &["a"], Function::Reduce(Reduction::Integral)),
     ("mean", &["a"], Function::Reduce(Reduction::Mean)),
+    ("probe", &["a", "x", "y", "z"], Function::Probe),
     ("uniform", &[], Function::Random(Distribution::Uniform)),
     ("normal", &[], Function::Random(Distribution::Normal)),
     ("white_noise", &[], Function::Random(Distribution::White)),
@@ -108,6 +112,7 @@ impl<'a> Walk<'a> {
                 let operands = Mistakes::collect(arguments.iter().map(|argument| self.scalar(argument)))?;
                 self.fold(operator, operands)
             }
+            Function::Probe => self.probe(&arguments[0], &arguments[1..])?,
             Function::Random(distribution) => self.draw(distribution),
             Function::Dot => {
                 let (a, b) = (self.vector(&arguments[0]), self.vector(&arguments[1])).all()?;
@@ -149,6 +154,13 @@ impl<'a> Walk<'a> {
             return Err(self.unknown_function(call));
         };
         let (given, dimensions) = (call.arguments.len(), self.scope.vocabulary.dimensions);
+        let parameters = match function {
+            Function::Probe if dimensions == 0 => {
+                return Err(self.error(span, "`probe` needs the grid, but a constant belongs here"));
+            }
+            Function::Probe => &parameters[..=dimensions],
+            _ => parameters,
+        };
         if given != parameters.len() && !(matches!(function, Function::Extreme(..)) && given > 0) {
             let plural = if parameters.len() == 1 { "" } else { "s" };
             let cause = format!("`{name}` takes {} argument{plural}, but has {given}", parameters.len());
@@ -228,6 +240,17 @@ impl<'a> Walk<'a> {
             );
         }
         Ok(self.scope.graph.add(Node::Reduce(reduction, integrand)))
+    }
+
+    fn probe(&mut self, value: &'a Tree, coordinates: &'a [Tree]) -> Result<Term> {
+        let mut point = [None; 3];
+        for (slot, tree) in point.iter_mut().zip(coordinates) {
+            let coordinate = *slot.insert(self.scalar(tree)?);
+            if self.scope.graph.uses(coordinate).any(Uses::CELL | Uses::REDUCTIONS | Uses::BOUNDED) {
+                return Err(self.error(&tree.span, "a probe's point may depend only on constants, parameters and `t`"));
+            }
+        }
+        self.reduce(Reduction::Probe(point), value)
     }
 
     fn select(&mut self, arguments: &'a [Tree], span: &Span) -> Result<Quantity> {

@@ -18,6 +18,8 @@ pub enum Node {
     Coordinate(usize),
     /// The time.
     Time,
+    /// The entry of `[parameters]` with this index.
+    Parameter(usize),
     /// The vocabulary's field of this index.
     Field(usize),
     /// A draw from the stream of this number.
@@ -71,6 +73,8 @@ pub enum Reduction {
     Min,
     /// The greatest value.
     Max,
+    /// The value at a point, which has a coordinate for each axis.
+    Probe([Option<Term>; 3]),
 }
 
 /// A set of the kinds of things that a term depends on.
@@ -98,6 +102,8 @@ impl Uses {
     pub const BOUNDED: Self = Self(128);
     /// A value that counts only at the centres of cells, through `harmonic`.
     pub const CENTRES: Self = Self(256);
+    /// The entries of `[parameters]`, which whatever takes an expression may use.
+    pub const PARAMETERS: Self = Self(512);
     /// All that may differ from cell to cell.
     pub const CELL: Self = Self(1 | 4 | 8 | 16);
 
@@ -118,14 +124,16 @@ impl BitOr for Uses {
 impl Node {
     /// The terms that it is made of.
     pub fn operands(self) -> impl Iterator<Item = Term> {
+        let point = if let Self::Reduce(Reduction::Probe(point), _) = self { point } else { [None; 3] };
         let operands = match self {
-            Self::Constant(_) | Self::Coordinate(_) | Self::Time | Self::Field(_) | Self::Random(..) => [None; 3],
+            Self::Constant(_) | Self::Parameter(_) | Self::Coordinate(_) | Self::Time => [None; 3],
+            Self::Field(_) | Self::Random(..) => [None; 3],
             Self::Unary(_, a) | Self::Derivative(_, a) | Self::Divergence(_, a) => [Some(a), None, None],
             Self::Marked(_, a) | Self::Reduce(_, a) => [Some(a), None, None],
             Self::Binary(_, a, b) | Self::Advection(_, a, b) => [Some(a), Some(b), None],
             Self::Select(a, b, c) => [Some(a), Some(b), Some(c)],
         };
-        operands.into_iter().flatten()
+        operands.into_iter().chain(point).flatten()
     }
 
     /// Whether it reads its operand in neighbouring cells.
@@ -171,6 +179,11 @@ impl Graph {
         if let Node::Constant(bits) = self.node(term) { Some(f64::from_bits(bits)) } else { None }
     }
 
+    /// Whether `term` is one number throughout a run: a constant, or a function of parameters.
+    pub fn is_fixed(&self, term: Term) -> bool {
+        self.as_constant(term).is_some() || self.uses(term) == Uses::PARAMETERS && self.nesting(term) == 0
+    }
+
     /// `root` and all that it is made of, operands first. The operands of a term that fails `enter` are left out.
     pub fn ordered(&self, root: Term, mut enter: impl FnMut(Term) -> bool) -> Vec<Term> {
         let mut seen = HashSet::new();
@@ -213,6 +226,7 @@ impl Graph {
                 let factor = self.constant(-factor);
                 self.intern(Node::Binary(Binary::Multiply, factor, rest))
             }
+            (Unary::Negate, _) if self.factored_by_parameters(a).is_some() => self.scaled(-1.0, a),
             _ => self.intern(Node::Unary(operator, a)),
         }
     }
@@ -229,6 +243,9 @@ impl Graph {
             (Add, ..) if a == b => self.scaled(2.0, a),
             (Multiply, Some(factor), _) => self.scaled(factor, b),
             (Multiply, _, Some(factor)) => self.scaled(factor, a),
+            // Parameters stand in front and together, as constants do, so the same forms are recognised.
+            (Multiply, ..) if self.is_fixed(a) && !self.is_fixed(b) => self.scaled_by(a, b),
+            (Multiply, ..) if self.is_fixed(b) && !self.is_fixed(a) => self.scaled_by(b, a),
             (Binary::Modulo, _, Some(0.0)) => self.constant(f64::NAN),
             (Power, _, Some(0.0)) => self.constant(1.0),
             (Power, _, Some(0.5)) => self.unary(Unary::Sqrt, a),
@@ -238,6 +255,10 @@ impl Graph {
 
     /// `factor * term`, with the constant in front and joined to one that `term` starts with.
     fn scaled(&mut self, factor: f64, term: Term) -> Term {
+        if let Some((own, rest)) = self.factored_by_parameters(term) {
+            let factor = self.scaled(factor, own);
+            return self.intern(Node::Binary(Binary::Multiply, factor, rest));
+        }
         let (factor, term) = match self.factored(term) {
             Some((own, rest)) if (factor * own).is_normal() => (factor * own, rest),
             _ => (factor, term),
@@ -247,6 +268,22 @@ impl Graph {
             return self.binary(Binary::Multiply, constant, term);
         }
         self.intern(Node::Binary(Binary::Multiply, constant, term))
+    }
+
+    /// The same for a factor that is a function of parameters.
+    fn scaled_by(&mut self, factor: Term, term: Term) -> Term {
+        let (factor, rest) = match (self.factored(term), self.factored_by_parameters(term)) {
+            (Some((own, rest)), _) => (self.scaled(own, factor), rest),
+            (_, Some((own, rest))) => (self.binary(Binary::Multiply, factor, own), rest),
+            _ => (factor, term),
+        };
+        self.intern(Node::Binary(Binary::Multiply, factor, rest))
+    }
+
+    /// The function of parameters that `term` is a multiple of something else by, and that something.
+    fn factored_by_parameters(&self, term: Term) -> Option<(Term, Term)> {
+        let Node::Binary(Binary::Multiply, factor, rest) = self.node(term) else { return None };
+        (self.is_fixed(factor) && self.as_constant(factor).is_none() && !self.is_fixed(rest)).then_some((factor, rest))
     }
 
     /// The constant that `term` is a multiple of something by, and that something.
@@ -284,6 +321,10 @@ impl Graph {
                 let divergence = self.intern(Node::Divergence(axis, rest));
                 self.scaled(factor, divergence)
             }
+            Node::Divergence(axis, flux) if let Some((factor, rest)) = self.factored_by_parameters(flux) => {
+                let divergence = self.intern(Node::Divergence(axis, rest));
+                self.scaled_by(factor, divergence)
+            }
             _ => self.intern(node),
         }
     }
@@ -296,6 +337,7 @@ impl Graph {
         let uses = match node {
             Node::Coordinate(_) => Uses::SPACE,
             Node::Time => Uses::TIME,
+            Node::Parameter(_) => Uses::PARAMETERS,
             Node::Field(_) => Uses::FIELDS,
             Node::Random(Distribution::White, _) => Uses::RANDOM | Uses::STEP,
             Node::Random(..) => Uses::RANDOM,

@@ -91,16 +91,32 @@ impl<'a> Walk<'a> {
         let uses = self.scope.graph.uses(term);
         let Some((kind, words)) = DEPENDENCIES.into_iter().find(|&(kind, _)| uses.any(kind) && !allowed.any(kind))
         else {
-            return Ok(term);
+            let is_refused = uses.any(Uses::PARAMETERS) && !self.scope.takes_parameters;
+            return if is_refused { Err(self.misplaced_parameter(term)) } else { Ok(term) };
         };
         if allowed.any(Uses::REDUCTIONS) && !allowed.any(Uses::SPACE) {
             return Err(formula
                 .error(format!("`{key}` must be one number for the whole grid, but differs from cell to cell"))
-                .help("put what varies inside integral(…), mean(…), min(…) or max(…)"));
+                .help("put what varies inside integral(…), mean(…), min(…), max(…) or probe(…)"));
         }
-        let source = self.sources.iter().find(|(_, uses)| uses.any(kind)).map_or(&formula.tree.span, |(span, _)| span);
-        let error = self.error(source, format!("`{key}` cannot depend on {words}"));
+        let error = self.error(self.source_of(kind), format!("`{key}` cannot depend on {words}"));
         Err(if allowed == Uses::NOTHING { error.note("it takes numbers and the constants of [define]") } else { error })
+    }
+
+    /// The first name or call that brings in a dependency.
+    fn source_of(&self, kind: Uses) -> &Span {
+        self.sources.iter().find(|(_, uses)| uses.any(kind)).map_or(&self.formula.tree.span, |(span, _)| span)
+    }
+
+    fn misplaced_parameter(&self, term: Term) -> Error {
+        let Scope { graph, definitions, .. } = &*self.scope;
+        let name = graph.ordered(term, |_| true).into_iter().find_map(|part| match graph.node(part) {
+            Node::Parameter(index) => Some(definitions.parameter(index)),
+            _ => None,
+        });
+        let (key, name) = (self.formula.place().key(), name.expect("the term uses a parameter"));
+        let cause = format!("`{key}` must be known beforehand, so it cannot use the parameter `{name}`");
+        self.error(self.source_of(Uses::PARAMETERS), cause).help(format!("move `{name}` from [parameters] to [define]"))
     }
 
     pub fn error(&self, span: &Span, cause: impl Into<String>) -> Error {
@@ -184,7 +200,8 @@ impl<'a> Walk<'a> {
         let node = match (name, self.scope.item(Reference::Name(name)), self.scope.field(name)) {
             (_, _, Some(field)) if self.is_key && self.scope.prefers_quantities => Node::Field(field),
             (_, Some(_), Some(_)) if self.is_key => {
-                let cause = format!("`{name}` is both in [define] and one of the model's quantities");
+                let table = self.scope.table_of(name).expect("it has an item");
+                let cause = format!("`{name}` is both in {table} and one of the model's quantities");
                 return Err(self.error(span, cause).help("rename the definition"));
             }
             (_, Some(item), _) => return self.scope.outcome(item),

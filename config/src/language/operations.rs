@@ -25,6 +25,8 @@ pub enum Unary {
     Sinh,
     Cosh,
     Tanh,
+    Erf,
+    Erfc,
     /// The value itself, but on a face the harmonic mean of the two cells' values.
     Harmonic,
 }
@@ -88,6 +90,8 @@ impl Unary {
             Self::Sinh => a.sinh(),
             Self::Cosh => a.cosh(),
             Self::Tanh => a.tanh(),
+            Self::Erf => a.erf(),
+            Self::Erfc => a.erfc(),
             Self::Harmonic => a,
         }
     }
@@ -127,7 +131,8 @@ impl Binary {
         folded(self.apply(a.into(), b.into()))
     }
 
-    pub(super) fn is_comparison(self) -> bool {
+    /// Whether it is one of `<`, `==` and their like.
+    pub fn is_comparison(self) -> bool {
         use Binary::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
         matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual)
     }

@@ -44,6 +44,8 @@ pub struct Scope {
     pub(super) visits: usize,
     /// Whether a key may use a name that is both a definition and a quantity, and then means the quantity.
     pub(super) prefers_quantities: bool,
+    /// Whether keys may use `[parameters]`.
+    pub(super) takes_parameters: bool,
     /// One item for each definition, then one for each rate.
     items: Vec<Progress>,
 }
@@ -59,7 +61,13 @@ impl Scope {
 
     pub(crate) fn over(definitions: Arc<Definitions>, vocabulary: Vocabulary) -> Self {
         let items = vec![Progress::Untouched; definitions.entries.len() + vocabulary.rates.len()];
-        Self { graph: Graph::default(), vocabulary, definitions, visits: 0, prefers_quantities: false, items }
+        let (graph, takes_parameters) = (Graph::default(), vocabulary.dimensions > 0);
+        Self { graph, vocabulary, definitions, visits: 0, prefers_quantities: false, takes_parameters, items }
+    }
+
+    /// Keeps `[parameters]` out of the formulas that follow, whose values decide what is compiled.
+    pub fn refuse_parameters(&mut self) {
+        self.takes_parameters = false;
     }
 
     /// Makes x a radius, before any formula is given a meaning.
@@ -79,9 +87,14 @@ impl Scope {
         &self.graph
     }
 
-    /// Whether `[define]` has this name.
+    /// Whether `[define]` or `[parameters]` has this name.
     pub fn defines(&self, name: &str) -> bool {
         self.definitions.find(name).is_some()
+    }
+
+    /// Which of the two, in its brackets.
+    pub fn table_of(&self, name: &str) -> Option<&'static str> {
+        self.definitions.table_of(name)
     }
 
     /// The meaning of a formula that must be a scalar, and may depend only on `allowed`.
@@ -124,7 +137,7 @@ impl Scope {
         Calculus { graph: &mut self.graph, visits: &mut self.visits }.slopes(term).ok()
     }
 
-    /// The keys of `[define]`, in their order.
+    /// The keys of `[define]` and then of `[parameters]`, in their order.
     pub fn defined_names(&self) -> impl Iterator<Item = &At<String>> {
         self.definitions.entries.iter().map(|entry| &entry.name)
     }
@@ -224,6 +237,7 @@ impl Scope {
     fn evaluate(&mut self, item: usize) -> Result<Quantity> {
         let formula = match self.body(item)? {
             Body::Single(formula) => formula,
+            Body::Parameter(index) => return Ok(Quantity::Scalar(self.graph.add(Node::Parameter(index)))),
             Body::Components(formulas) => {
                 let components = formulas.iter().map(|formula| Walk::new(self, formula, false).whole_scalar());
                 let components = Mistakes::collect(components)?;

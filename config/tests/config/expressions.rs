@@ -151,6 +151,8 @@ fn smooth_expression() -> impl Strategy<Value = String> {
         "sin(A)",
         "cos(A)",
         "tan(tanh(A))",
+        "erf(A)",
+        "erfc(A)",
         "exp(-A^2)",
         "log(1 + A^2)",
         "sqrt(2 + cos(A))",

@@ -160,6 +160,8 @@ const FUNCTIONS: Operations = |a, b, _| {
         a.sinh(),
         a.cosh(),
         a.tanh(),
+        a.erf(),
+        a.erfc(),
         a.atan2(b),
         a.powf(b),
     ]

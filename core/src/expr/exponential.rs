@@ -33,7 +33,7 @@ fn reduced_exp(x: Expr, tail: Expr) -> (Expr, Expr) {
 }
 
 /// `2^doublings exp(x + tail)`.
-fn scaled_exp(x: Expr, tail: Expr, doublings: f64) -> Expr {
+pub(super) fn scaled_exp(x: Expr, tail: Expr, doublings: f64) -> Expr {
     let (k, rest) = reduced_exp(x, tail);
     // In two factors, so that the result may overflow or be subnormal while neither factor does.
     let half = k.mul_add(0.5, ROUNDING_SHIFT) - ROUNDING_SHIFT;

@@ -11,6 +11,7 @@
 //! Numbers, time and coordinates are f64. Where one meets an f32 value it is rounded to f32, once. Any other mix of
 //! types is a mistake in the model, and panics.
 
+mod error_function;
 mod exponential;
 mod fuse;
 mod in_range;

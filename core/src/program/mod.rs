@@ -9,6 +9,7 @@ mod kernel;
 mod level;
 mod reduction;
 mod rest;
+mod reuse;
 mod stage;
 
 use std::array::from_fn;
@@ -155,9 +156,7 @@ impl Program {
 
     /// A program on the same memory, whose one kernel counts the cells in which each mask holds.
     pub(crate) fn counting(&self, masks: &[Expr]) -> Result<Self> {
-        let mut builder = Self::builder(self.grid().clone(), self.precision);
-        (builder.program.levels, builder.program.params) = (self.levels.clone(), self.params);
-        builder.program.fields = self.fields.clone();
+        let mut builder = self.beside();
         let ones = masks.iter().map(|mask| mask.select(Expr::u64(1), Expr::u64(0))).collect();
         let kernel = KernelDefinition::new("count", Role::Auxiliary, Vec::new(), ones);
         builder.add_kernel(KernelDefinition { folds: vec![Fold::Add; masks.len()], ..kernel });
@@ -259,13 +258,6 @@ impl ProgramBuilder {
     pub fn fill(&mut self, field: Field, boundary: &Boundary) -> Fill {
         self.fills.push(Planned::Ghosts(field, boundary.clone()));
         Fill(self.fills.len() - 1)
-    }
-
-    fn boundaries(&self) -> impl Iterator<Item = (Field, &Boundary)> {
-        self.fills.iter().filter_map(|fill| match fill {
-            Planned::Ghosts(field, boundary) => Some((*field, boundary)),
-            Planned::Messages(_) => None,
-        })
     }
 
     /// Adds reductions that are computed together.

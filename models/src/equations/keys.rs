@@ -203,7 +203,7 @@ fn check_field_name(name: &At<String>, scope: &Scope) -> Result<()> {
         _ if BUILT_IN_NAMES.contains(&text) => "a built-in name",
         _ if DATASET_NAMES.contains(&text) => "the name of something else in the output",
         _ if FILE_KEYS.contains(&text) => "a key of [initial]",
-        _ if scope.defines(text) => "also in [define]",
+        _ if let Some(table) = scope.table_of(text) => &format!("also in {table}"),
         _ if !is_identifier(text) => {
             "not a name that an expression can use: letters, digits and _, with a letter first"
         }

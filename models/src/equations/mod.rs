@@ -88,7 +88,7 @@ impl Physics for Equations {
             Domain::new(&mut program, conditions, as_mask(lowering.in_cell(inside)), &state, &problem.is_material)
         });
 
-        let sample = sample(setup, &state, domain.as_ref(), initial.as_deref());
+        let sample = sample(setup, &expressions.inputs, &state, domain.as_ref(), initial.as_deref());
         let evolution = keys.time.as_ref().filter(|_| !rates.is_empty()).map(|time| {
             Evolution::new(
                 (setup, &keys, time),
@@ -125,12 +125,12 @@ impl Physics for Equations {
     }
 }
 
-fn sample(setup: &Setup, state: &State, domain: Option<&Domain>, initial: Option<&[Expr]>) -> Sample {
+fn sample(setup: &Setup, inputs: &Inputs, state: &State, domain: Option<&Domain>, initial: Option<&[Expr]>) -> Sample {
     let mark = domain
         .zip(initial)
         .map(|(domain, values)| (domain.field.get(0), domain.holds_with(state, values).select(1.0, 0.0)));
     let initial = state.values().into_iter().zip(initial.into_iter().flatten().copied()).chain(mark).collect();
-    Sample { grid: setup.grid.clone(), dt: setup.dt.unwrap_or(1.0), initial }
+    Sample::new(inputs, setup.dt.unwrap_or(1.0), initial)
 }
 
 fn datasets(state: &State, domain: Option<&Domain>) -> Vec<Dataset> {
@@ -253,6 +253,10 @@ impl Model for Equations {
     fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>> {
         simulation.run(&self.fills)?;
         self.diagnostics.evaluate(simulation)
+    }
+
+    fn config_diagnostics(&self) -> Option<&Diagnostics> {
+        Some(&self.diagnostics)
     }
 
     fn saved_numbers(&self) -> BTreeMap<String, f64> {

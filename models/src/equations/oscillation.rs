@@ -72,11 +72,12 @@ impl Oscillations {
         let moves = |factor: Factor| matches!(factor, Factor::Difference | Factor::UpwindShift);
         let may_set_in = entries.iter().enumerate().any(|(index, &(row, key))| {
             let is_transport = row == key.0 && key.1.iter().filter(|&&(_, factor)| moves(factor)).count() == 1;
-            is_transport && symbols[row][key].as_constant().is_none() && cells.iter().all(|cell| cell[index] == 0.0)
+            let may_change = || sample.parameters.value_of(symbols[row][key]).is_none();
+            is_transport && may_change() && cells.iter().all(|cell| cell[index] == 0.0)
         });
 
         let (size, waves) = (rates.len(), waves(&sample.grid));
-        cells.truncate((BUDGET / (waves.len() * (20 * size.pow(3) + entries.len()))).clamp(1, 256));
+        cells.truncate((BUDGET / sample.thinning.pow(2) / (waves.len() * (20 * size.pow(3) + entries.len()))).clamp(1, 256));
         let mut nearest: BTreeMap<i32, Complex64> = BTreeMap::new();
         for wave in waves {
             let of_wave = |factors: &[(usize, Factor)]| {

@@ -3,7 +3,9 @@
 use sim_core::expr::Op;
 use sim_core::{Expr, Grid, Param};
 
+use crate::Parameters;
 use crate::host::HostFunction;
+use crate::lowering::Inputs;
 
 /// The operations that sampling one list of values may take.
 const BUDGET: usize = 5_000_000;
@@ -11,11 +13,17 @@ const BUDGET: usize = 5_000_000;
 pub(super) struct Sample {
     pub grid: Grid,
     pub dt: f64,
+    pub parameters: Parameters,
+    pub thinning: usize,
     /// Each load of a field in the current cell, with its first value. It is empty if a file gives them.
     pub initial: Vec<(Expr, Expr)>,
 }
 
 impl Sample {
+    pub fn new(inputs: &Inputs, dt: f64, initial: Vec<(Expr, Expr)>) -> Self {
+        Self { grid: inputs.grid.clone(), dt, parameters: inputs.parameters.clone(), thinning: inputs.thinning, initial }
+    }
+
     /// Functions of the state in each of the cells, unless they need a file.
     pub fn values(&self, functions: &[Expr]) -> Option<Vec<Vec<f64>>> {
         let reads_memory = |value: &Expr| value.variation().reads_memory();
@@ -24,9 +32,9 @@ impl Sample {
             return None;
         }
         let is_uniform = functions.iter().all(|value| value.variation().is_uniform());
-        let functions = HostFunction::new(functions);
+        let functions = self.parameters.on_host(functions);
         let fields: Vec<(Op, HostFunction)> =
-            self.initial.iter().map(|&(field, value)| (field.op(), HostFunction::new(&[value]))).collect();
+            self.initial.iter().map(|&(field, value)| (field.op(), self.parameters.on_host(&[value]))).collect();
         let at = |cell: [i64; 3], input: Op| match input {
             Op::Index { axis, offset } => (cell[axis] + i64::from(offset)) as f64,
             Op::Param(Param::DT) => self.dt,
@@ -43,7 +51,7 @@ impl Sample {
                 value.evaluate(|input| at(neighbour, input))[0]
             })
         };
-        let count = if is_uniform { 1 } else { (BUDGET / cost.max(1)).clamp(27, 4096) };
+        let count = if is_uniform { 1 } else { ((BUDGET / cost.max(1)).min(4096) / self.thinning).max(27) };
         Some(self.cells().take(count).map(in_cell).collect())
     }
 

@@ -10,7 +10,7 @@ use sim_config::language::{Graph, Node, Term, Uses};
 use sim_core::Expr;
 
 use super::sample::Sample;
-use crate::Expressions;
+use crate::{Expressions, Parameters};
 
 /// The largest gain of the linear fifth-order upwind derivative, times the spacing.
 const UPWIND_GAIN: f64 = 1.6;
@@ -28,6 +28,7 @@ pub(super) struct Stiffness {
     pub entries: Vec<Expr>,
     /// Whether the eigenvalues may be complex.
     pub may_oscillate: bool,
+    parameters: Parameters,
 }
 
 impl Stiffness {
@@ -62,15 +63,15 @@ impl Stiffness {
                 }
             }
         }
-        let is_inside = expressions.inputs.is_inside();
-        let confined = |&size: &Expr| if size.as_constant().is_some() { size } else { is_inside.select(size, 0.0) };
+        let (is_inside, parameters) = (expressions.inputs.is_inside(), expressions.parameters().clone());
+        let confined = |&size: &Expr| if parameters.value_of(size).is_some() { size } else { is_inside.select(size, 0.0) };
         let entries = matrix.values().map(confined).collect();
-        Some(Self { fields: rates.len(), positions: matrix.into_keys().collect(), entries, may_oscillate })
+        Some(Self { fields: rates.len(), positions: matrix.into_keys().collect(), entries, may_oscillate, parameters })
     }
 
     /// The estimate for equations that are linear with constant coefficients.
     pub fn constant(&self) -> Option<f64> {
-        let entries: Option<Vec<f64>> = self.entries.iter().map(|entry| entry.as_constant()).collect();
+        let entries: Option<Vec<f64>> = self.entries.iter().map(|&entry| self.parameters.value_of(entry)).collect();
         entries.map(|entries| self.radius(&entries))
     }
 

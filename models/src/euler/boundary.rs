@@ -107,7 +107,7 @@ impl Surroundings<'_> {
         let (gas, area) = (self.fluid.gas, self.geometry.area(axis));
         Ok(match kind.value {
             SideKind::Outflow(OutflowKeys { pressure: Some(formula) }) => {
-                let pressure = positive(formula, expressions.value(formula)?)?;
+                let pressure = positive(formula, expressions, Expressions::value)?;
                 GhostRule::new(move |ghost| held_back(ghost, gas, area.as_deref(), pressure))
             }
             SideKind::Outflow(_) => match area.zip(self.first) {
@@ -121,11 +121,11 @@ impl Surroundings<'_> {
                 GhostRule::new(move |ghost| wall.ghost(ghost))
             }
             SideKind::Inflow(keys) => {
-                let (dimensions, lower) = (self.geometry.grid().dimensions(), |formula: &_| expressions.value(formula));
                 if keys.gas.pressure.is_some() || keys.gas.energy.is_some() {
-                    return Ok(GhostRule::given(GivenState::new(&keys.gas, gas, dimensions, lower)?.or_nan()));
+                    let state = GivenState::new(&keys.gas, gas, expressions, Expressions::value)?;
+                    return Ok(GhostRule::given(state.or_nan()));
                 }
-                let motion = GivenState::motion(&keys.gas, dimensions, lower)?;
+                let motion = GivenState::motion(&keys.gas, expressions, Expressions::value)?;
                 GhostRule::new(move |ghost| with_pressure(&motion, gas, gas.pressure(&ghost.nearest())))
             }
         })

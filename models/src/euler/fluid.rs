@@ -33,8 +33,9 @@ impl Fluid {
         let mut fluid = Self { gas, gas_constant: keys.gas_constant.0, viscosity: None };
         let Some(formula) = &keys.viscosity else { return Ok(fluid) };
         let law = Law::new(config, setup, formula, "temperature")?;
-        match law.at(Param::TIME.expr()).as_constant() {
-            Some(0.0) => return Ok(fluid),
+        let at_any_temperature = law.at(Param::TIME.expr());
+        match setup.parameters.value_of(at_any_temperature) {
+            _ if at_any_temperature.as_constant() == Some(0.0) => return Ok(fluid),
             Some(value) if value < 0.0 => {
                 return Err(formula.error(format!("`euler.viscosity` must be zero or more, but is {value:?}")));
             }

@@ -27,7 +27,7 @@ use sim_config::{All, At, Config, Formula, Mistakes};
 use sim_core::{Action, Error, Expr, Fault, Field, GhostRule, Program, Region, Result, Simulation, Vector};
 
 use crate::stepping::Stepper;
-use crate::{Dataset, DefinedFields, Expressions, Model, Physics, Setup, Sides, Totals, vector_components};
+use crate::{Dataset, DefinedFields, Diagnostics, Expressions, Model, Physics, Setup, Sides, Totals, vector_components};
 use bodies::Bodies;
 use boundary::Surroundings;
 use datasets::{Datasets, Quantities};
@@ -249,6 +249,10 @@ impl Model for Euler {
     fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>> {
         simulation.run(&self.steps.fills)?;
         self.series.evaluate(simulation, self.units.is_scaled())
+    }
+
+    fn config_diagnostics(&self) -> Option<&Diagnostics> {
+        Some(&self.series.diagnostics)
     }
 
     fn is_curvilinear(&self) -> bool {

@@ -13,7 +13,7 @@ pub(super) struct Series {
     names: Vec<Option<String>>,
     totals: Reduction,
     loads: Loads,
-    diagnostics: Diagnostics,
+    pub diagnostics: Diagnostics,
 }
 
 impl Series {

@@ -27,7 +27,7 @@ impl Initial {
     ) -> sim_config::Result<Self> {
         let grid = expressions.grid().clone();
         let (gas, fractions) = (
-            GivenState::new(&keys.gas, fluid.gas, grid.dimensions(), |formula| expressions.initial(formula)),
+            GivenState::new(&keys.gas, fluid.gas, expressions, Expressions::initial),
             tracers.given(&keys.tracers, |formula| expressions.initial(formula)),
         )
             .all()?;

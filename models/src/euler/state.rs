@@ -5,19 +5,27 @@ use sim_core::{Expr, Fault, Field, KernelBuilder, Vector, along};
 
 use super::gas::{Gas, admissibility, join, kinetic_energy};
 use super::keys::GasKeys;
-use crate::vector_components;
+use crate::{Expressions, Parameters, vector_components};
 
 const PROBLEMS: [&str; 2] = ["`density` is not a positive number", "`pressure` is not a positive number"];
+
+/// One of the ways in which [`Expressions`] gives a formula its value.
+type Lower = fn(&mut Expressions, &Formula) -> Result<Expr>;
 
 /// A state, and where its density and its pressure were given.
 pub(super) struct GivenState {
     pub values: Vec<Expr>,
+    /// Those that the values may read.
+    pub parameters: Parameters,
+    /// See [`Setup::thinning`](crate::Setup::thinning).
+    pub thinning: usize,
     places: [Place; 2],
 }
 
 /// The value of a formula, unless it is a constant that is not positive.
-pub(super) fn positive(formula: &Formula, value: Expr) -> Result<Expr> {
-    match value.as_constant().filter(|value| !(value.is_finite() && *value > 0.0)) {
+pub(super) fn positive(formula: &Formula, expressions: &mut Expressions, lower: Lower) -> Result<Expr> {
+    let value = lower(expressions, formula)?;
+    match expressions.parameters().value_of(value).filter(|value| !(value.is_finite() && *value > 0.0)) {
         Some(value) => Err(formula.error(format!("`{}` must be positive, but is {value:?}", formula.place().key()))),
         None => Ok(value),
     }
@@ -25,30 +33,24 @@ pub(super) fn positive(formula: &Formula, value: Expr) -> Result<Expr> {
 
 impl GivenState {
     /// `keys` must have a pressure or an energy.
-    pub fn new(
-        keys: &GasKeys,
-        gas: Gas,
-        dimensions: usize,
-        mut lower: impl FnMut(&Formula) -> Result<Expr>,
-    ) -> Result<Self> {
+    pub fn new(keys: &GasKeys, gas: Gas, expressions: &mut Expressions, lower: Lower) -> Result<Self> {
         let thermal = keys.pressure.as_ref().or(keys.energy.as_ref()).expect("one of the two is required");
         let (thermal_value, mut values) =
-            (lower(thermal).and_then(|value| positive(thermal, value)), Self::motion(keys, dimensions, lower)).all()?;
-        values[dimensions + 1] = match keys.pressure {
+            (positive(thermal, expressions, lower), Self::motion(keys, expressions, lower)).all()?;
+        values[expressions.grid().dimensions() + 1] = match keys.pressure {
             Some(_) => gas.internal_energy(thermal_value) + kinetic_energy(&values),
             None => thermal_value,
         };
-        Ok(Self { values, places: [keys.density.place().clone(), thermal.place().clone()] })
+        let places = [keys.density.place().clone(), thermal.place().clone()];
+        Ok(Self { values, parameters: expressions.parameters().clone(), thinning: expressions.inputs.thinning, places })
     }
 
     /// A state with the given density and momentum, and no energy.
-    pub fn motion(
-        keys: &GasKeys,
-        dimensions: usize,
-        mut lower: impl FnMut(&Formula) -> Result<Expr>,
-    ) -> Result<Vec<Expr>> {
+    pub fn motion(keys: &GasKeys, expressions: &mut Expressions, lower: Lower) -> Result<Vec<Expr>> {
+        let (dimensions, density) = (expressions.grid().dimensions(), positive(&keys.density, expressions, lower));
+        let mut lower = |formula: &Formula| lower(expressions, formula);
         let (density, velocity, momentum) = (
-            lower(&keys.density).and_then(|value| positive(&keys.density, value)),
+            density,
             vector_components([&keys.velocity_x, &keys.velocity_y, &keys.velocity_z], dimensions, &mut lower),
             vector_components([&keys.momentum_x, &keys.momentum_y, &keys.momentum_z], dimensions, &mut lower),
         )

@@ -38,8 +38,8 @@ fn needs_fields(state: &GivenState) -> bool {
 
 /// Refuses a state that is not admissible in the sample.
 pub(super) fn check_admissible(state: &GivenState, grid: &Grid) -> Result<()> {
-    let flags = HostFunction::new(&admissibility(&state.values).map(|holds| holds.select(1.0, 0.0)));
-    for cell in sample(grid).filter(|_| !needs_fields(state)) {
+    let flags = state.parameters.on_host(&admissibility(&state.values).map(|holds| holds.select(1.0, 0.0)));
+    for cell in sample(grid).step_by(state.thinning).filter(|_| !needs_fields(state)) {
         if let Some(quantity) = evaluate_in(&flags, cell).into_iter().position(|holds| holds == 0.0) {
             return Err(state.refusal(quantity, &shown(cell, grid)));
         }
@@ -50,8 +50,8 @@ pub(super) fn check_admissible(state: &GivenState, grid: &Grid) -> Result<()> {
 /// Refuses a viscosity that is negative in the sample.
 pub(super) fn check_viscosity(state: &GivenState, fluid: &Fluid, grid: &Grid) -> Result<()> {
     let Some(viscosity) = fluid.viscosity.as_ref().filter(|_| !needs_fields(state)) else { return Ok(()) };
-    let function = HostFunction::new(&[fluid.dynamic_viscosity(&state.values), fluid.temperature(&state.values)]);
-    let mut values = sample(grid).map(|cell| (cell, evaluate_in(&function, cell)));
+    let function = state.parameters.on_host(&[fluid.dynamic_viscosity(&state.values), fluid.temperature(&state.values)]);
+    let mut values = sample(grid).step_by(state.thinning).map(|cell| (cell, evaluate_in(&function, cell)));
     let Some((cell, values)) = values.find(|(_, values)| !(0.0..).contains(&values[0])) else { return Ok(()) };
     Err(viscosity
         .place
@@ -59,10 +59,11 @@ pub(super) fn check_viscosity(state: &GivenState, fluid: &Fluid, grid: &Grid) ->
         .note(format!("it is {:?} at the temperature {:?}", values[0], values[1])))
 }
 
-/// The greatest density and pressure in the sample, if that needs no file.
+/// The greatest density and pressure in the sample, if that needs no file. They decide which kernels are recorded, so
+/// they must not depend on a parameter either.
 pub(super) fn peaks(state: &GivenState, gas: Gas, grid: &Grid) -> Option<[f64; 2]> {
-    let function =
-        (!needs_fields(state)).then(|| HostFunction::new(&[state.values[0], gas.pressure(&state.values)]))?;
+    let is_known = !needs_fields(state) && !state.parameters.occur_in(&state.values);
+    let function = is_known.then(|| HostFunction::new(&[state.values[0], gas.pressure(&state.values)]))?;
     let values = sample(grid).map(|cell| evaluate_in(&function, cell));
     Some(values.fold([0.0_f64; 2], |peaks, values| [peaks[0].max(values[0]), peaks[1].max(values[1])]))
 }
@@ -73,9 +74,9 @@ pub(super) fn stable_step(state: &GivenState, fluid: &Fluid, geometry: &Geometry
         return None;
     }
     let scalars = [fluid.gas.sound(&state.values), fluid.diffusive_rate(&state.values)];
-    let speeds = HostFunction::new(&[&scalars, &velocity(&state.values)[..]].concat());
+    let speeds = state.parameters.on_host(&[&scalars, &velocity(&state.values)[..]].concat());
     let mut rates = [0.0_f64; 3];
-    for cell in sample(geometry.grid()) {
+    for cell in sample(geometry.grid()).step_by(state.thinning) {
         let (gradients, speeds) = (geometry.index_gradients(cell)?, evaluate_in(&speeds, cell));
         for (rate, gradient) in rates.iter_mut().zip(gradients) {
             let across: f64 = gradient.iter().zip(&speeds[2..]).map(|(g, u)| g * u).sum();

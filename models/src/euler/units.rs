@@ -57,8 +57,8 @@ impl Units {
     }
 
     pub fn restore(&mut self, numbers: &BTreeMap<String, f64>) {
-        if let Some(&saved) = self.peaks.and(numbers.get(SAVED)) {
-            self.is_scaled = Some(saved != 0.0);
+        if self.peaks.is_some() {
+            self.is_scaled = numbers.get(SAVED).map(|&saved| saved != 0.0);
         }
     }
 }

@@ -44,7 +44,7 @@ impl Wall {
             ([&keys.velocity_x, &keys.velocity_y, &keys.velocity_z], geometry.on_side(axis, side));
         let (velocity, temperature) = (
             vector_components(components, geometry.grid().dimensions(), |formula| expressions.value(formula)),
-            keys.temperature.as_ref().map(|formula| positive(formula, expressions.value(formula)?)).transpose(),
+            keys.temperature.as_ref().map(|formula| positive(formula, expressions, Expressions::value)).transpose(),
         )
             .all()?;
         Ok(Self {

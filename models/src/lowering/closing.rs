@@ -7,7 +7,6 @@ use sim_core::expr::Op;
 use sim_core::{Expr, Region};
 
 use super::{Context, Lowering, Rim, Site, Walls};
-use crate::host::HostFunction;
 
 /// What turning an axis around does to the derivatives in a term, taken together.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -175,8 +174,8 @@ impl Lowering<'_> {
         if self.graph.nesting(velocity) > 0 || on_side.variation().reads_memory() {
             return false;
         }
-        let function =
-            HostFunction::new(&[on_side.with_index(rim.axis, rim.on_face(Expr::index(rim.axis), grid) + 0.5), on_side]);
+        let on_rim = on_side.with_index(rim.axis, rim.on_face(Expr::index(rim.axis), grid) + 0.5);
+        let function = self.inputs.parameters.on_host(&[on_rim, on_side]);
         let points = Region::of_size([SAMPLES; 3]);
         let speeds = (0..points.len()).map(|point| {
             function.evaluate(|input| match input {

@@ -17,7 +17,7 @@ use std::collections::{HashMap, HashSet};
 use sim_config::language::{Binary, Graph, Mark, Node, Term, Unary, Uses, as_mask, as_number};
 use sim_core::{Expr, Grid, Param, Precision, Stage, along};
 
-use crate::Setup;
+use crate::{Parameters, Setup};
 pub(crate) use symmetry::Symmetry;
 pub(crate) use walls::{Conditions, Inflow, Rim, Wall, Walls};
 
@@ -30,6 +30,11 @@ pub(crate) struct Inputs {
     /// The format in which random numbers are made.
     pub noise_precision: Precision,
     pub position: Vec<Expr>,
+    /// Whether that moves along the last axis.
+    pub has_window: bool,
+    pub parameters: Parameters,
+    /// See [`Setup::thinning`].
+    pub thinning: usize,
     pub fields: Vec<Expr>,
     /// The keys of `[initial]` that files give, each with its value.
     pub arrays: Vec<(String, Expr)>,
@@ -52,6 +57,9 @@ impl Inputs {
             seed: setup.seed,
             noise_precision,
             position,
+            has_window: false,
+            thinning: setup.thinning,
+            parameters: setup.parameters.clone(),
             fields,
             arrays: setup.initial_values(),
             totals: HashMap::new(),
@@ -257,6 +265,7 @@ impl<'a> Lowering<'a> {
             let value = match self.graph.node(term) {
                 Node::Constant(bits) => f64::from_bits(bits).into(),
                 Node::Time => Param::TIME.expr(),
+                Node::Parameter(index) => self.inputs.parameters.expr(index),
                 Node::Reduce(..) => self.inputs.totals[&term],
                 Node::Coordinate(axis) => displaced(self.inputs.position[axis], halves),
                 Node::Derivative(axis, of) => self.slope(of, axis, halves, Symmetry::None),

@@ -97,7 +97,7 @@ impl<'a> Lowering<'a> {
 
     /// Whether `term` is a function of fields whose value in a ghost differs from its reflection at the wall.
     pub(super) fn is_bent(&self, term: Term) -> bool {
-        let is_field = |part| matches!(self.graph.node(part), Node::Field(_) | Node::Constant(_));
+        let is_field = |part| matches!(self.graph.node(part), Node::Field(_)) || self.graph.is_fixed(part);
         self.inputs.conditions.is_some()
             && self.graph.nesting(term) == 0
             && !self.addends(term).into_iter().all(is_field)
@@ -105,7 +105,7 @@ impl<'a> Lowering<'a> {
 
     /// The terms of which `term` is a sum with constant factors.
     pub(super) fn addends(&self, term: Term) -> Vec<Term> {
-        let is_constant = |part| self.graph.as_constant(part).is_some();
+        let is_constant = |part| self.graph.is_fixed(part);
         let is_linear = |part| match self.graph.node(part) {
             Node::Unary(Unary::Negate, _) | Node::Binary(Binary::Add | Binary::Subtract, ..) => true,
             Node::Binary(Binary::Multiply, factor, _) | Node::Binary(Binary::Divide, _, factor) => is_constant(factor),

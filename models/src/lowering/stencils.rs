@@ -136,7 +136,7 @@ impl Lowering<'_> {
         };
         let is_even = |part| match self.graph.node(part) {
             Node::Field(field) => conditions.fields[field].is_mirror(axis),
-            Node::Constant(_) | Node::Time => true,
+            Node::Constant(_) | Node::Parameter(_) | Node::Time => true,
             node => node.is_pointwise(),
         };
         let parts = self.graph.ordered(term, |part| self.graph.node(part).is_pointwise());

@@ -22,7 +22,7 @@ pub(super) struct Series {
     least_fraction: Option<Reduction>,
     pub tip: Option<Tip>,
     pub census: Option<Census>,
-    asked: Diagnostics,
+    pub asked: Diagnostics,
 }
 
 impl Series {

@@ -2,7 +2,7 @@
 
 use sim_config::{All, At, Formula, Positive, Result, section, tagged};
 use sim_core::{Expr, Vector};
-use sim_models::{Boundaries, vector_components};
+use sim_models::{Expressions, Boundaries, vector_components};
 
 section! {
     /// Water that is much shallower than its waves are long, over a bed that may fall dry.
@@ -103,8 +103,10 @@ impl WaterKeys {
         &self,
         bed: Expr,
         dimensions: usize,
-        mut lower: impl FnMut(&Formula) -> Result<Expr>,
+        expressions: &mut Expressions,
+        lower: fn(&mut Expressions, &Formula) -> Result<Expr>,
     ) -> Result<Vec<Expr>> {
+        let mut lower = |formula: &Formula| lower(expressions, formula);
         let level = self.depth.as_ref().or(self.surface.as_ref()).expect("one of the two is required");
         let (height, velocity, discharge) = (
             lower(level),
@@ -114,7 +116,7 @@ impl WaterKeys {
             .all()?;
         // `max` gives its second operand on NaN, so this order lets a NaN be found.
         let depth = if self.depth.is_some() { height } else { Expr::from(0.0).max(height - bed) };
-        if depth.as_constant().is_some_and(|depth| depth < 0.0) {
+        if expressions.parameters().value_of(depth).is_some_and(|depth| depth < 0.0) {
             return Err(level.error("the depth cannot be negative").help("dry land has a depth of 0"));
         }
         Ok([depth].into_iter().chain(depth * Vector::from(velocity) + discharge).collect())

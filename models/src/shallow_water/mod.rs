@@ -68,7 +68,7 @@ impl Physics for ShallowWater {
                 .all()?;
         // In the rain a definition hides a quantity of its name.
         let (mut visible, mut rain_totals) = (quantities(&scheme, state), Totals::default());
-        visible.retain(|(name, _)| config.get(&format!("define.{name}")).is_none());
+        visible.retain(|(name, _)| !config.defines(name));
         let mut of_water = Expressions::with_quantities(config, setup, &visible)?;
         scheme.rain = of_water.source(&keys.shallow_water.rain, &mut program, &mut rain_totals)?;
         let all_sides = || (0..dimensions).flat_map(|axis| Side::BOTH.map(|side| (axis, side)));
@@ -124,7 +124,7 @@ fn scheme(keys: &SchemeKeys, expressions: &mut Expressions, bed: Field, setup: &
         return Err(keys.theta.error(format!("`theta` must lie between 1 and 2, but is {theta}")));
     }
     let manning = expressions.steady(&keys.manning)?;
-    if manning.as_constant().is_some_and(|manning| manning < 0.0) {
+    if setup.parameters.value_of(manning).is_some_and(|manning| manning < 0.0) {
         return Err(keys.manning.error("`manning` cannot be negative"));
     }
     let (gravity, dry_depth, grid) = (keys.gravity.0, keys.dry_depth.0, setup.grid.clone());
@@ -138,7 +138,7 @@ fn record_initial(
     [state, bed]: [Field; 2],
 ) -> sim_config::Result<Kernel> {
     let height = expressions.initial(&ground.bed)?;
-    let water = water.state(height, program.grid().dimensions(), |formula| expressions.initial(formula))?;
+    let water = water.state(height, program.grid().dimensions(), expressions, Expressions::initial)?;
     Ok(program.kernel("initial").store(state, &water).store(bed, &[height]).auxiliary().add())
 }
 
@@ -247,6 +247,10 @@ impl Model for ShallowWater {
 
     fn derive(&mut self, simulation: &mut Simulation) -> Result<()> {
         self.defined.derive(simulation, &self.fills)
+    }
+
+    fn config_diagnostics(&self) -> Option<&Diagnostics> {
+        Some(&self.diagnostics)
     }
 
     fn diagnostics(&mut self, simulation: &mut Simulation) -> Result<Vec<f64>> {

@@ -35,7 +35,7 @@ pub fn water(
         })),
         SideKind::Inflow(water) => {
             let mut state =
-                water.state(scheme.bed.get(0), scheme.grid.dimensions(), |formula| expressions.value(formula))?;
+                water.state(scheme.bed.get(0), scheme.grid.dimensions(), expressions, Expressions::value)?;
             state[0] = or_nan(state[0]);
             Ok(GhostRule::given(state))
         }
@@ -80,7 +80,7 @@ fn side_index(scheme: &Scheme, axis: usize, side: Side) -> f64 {
 
 fn inward_discharge(formula: &Formula, expressions: &mut Expressions) -> Result<Expr> {
     match expressions.value(formula)? {
-        discharge if discharge.as_constant().is_some_and(|discharge| discharge < 0.0) => Err(formula
+        discharge if expressions.parameters().value_of(discharge).is_some_and(|discharge| discharge < 0.0) => Err(formula
             .error("the discharge counts inward, and cannot be negative")
             .help("a `level` side lets water out")),
         discharge => Ok(or_nan(discharge)),

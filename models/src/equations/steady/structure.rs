@@ -103,7 +103,7 @@ impl Analyst<'_> {
             for (inner, inner_slope) in self.slopes(diffused)? {
                 let graph = self.scope.graph();
                 let is_own = graph.node(inner) == Node::Field(self.field);
-                let is_plain = graph.as_constant(inner_slope).is_some() && graph.nesting(diffused) == 0;
+                let is_plain = graph.is_fixed(inner_slope) && graph.nesting(diffused) == 0;
                 has_remainder |= !is_own || !is_plain || self.holds_group(slope);
                 found.extend(is_own.then_some(Diffusion { axis, factors: [factor, slope, inner_slope], diffused }));
             }

@@ -100,7 +100,7 @@ impl Assembler<'_> {
 
     /// Refuses coefficients of both signs where a sample of the cells shows them. The solver finds the others.
     fn check_signs(&self, matrix: &Matrix, equation: &Equation) -> Result<()> {
-        let sample = Sample { grid: self.expressions.grid().clone(), dt: 1.0, initial: Vec::new() };
+        let sample = Sample::new(&self.expressions.inputs, 1.0, Vec::new());
         let faces = sample.values(&matrix.faces).unwrap_or_default().concat();
         let [most, least] = [1.0, -1.0].map(|sign| faces.iter().fold(0.0, |most: f64, face| most.max(sign * face)));
         if most.min(least) <= 1e-12 * most.max(least) {
@@ -111,7 +111,7 @@ impl Assembler<'_> {
         Err(equation.formula.error(cause).help("a steady equation must diffuse its field the same way everywhere"))
     }
 
-    /// Whether a matrix reads nothing but the position, the domain and the fields with the rate 0.
+    /// Whether a matrix reads nothing but the position, the domain, `[parameters]` and the fields with the rate 0.
     fn is_constant(&self, matrix: &Matrix) -> bool {
         let changing =
             self.expressions.inputs.fields.iter().zip(self.is_material).filter(|(_, is_material)| !**is_material);
@@ -119,7 +119,7 @@ impl Assembler<'_> {
         let entries = Inliner::everything(&[&matrix.faces[..], &matrix.sides, &[matrix.sink]].concat());
         !post_order(&entries).into_iter().any(|node| match node.op() {
             Op::Load { field, component, .. } => changing.contains(&Op::Load { field, component, offset: [0; 3] }),
-            Op::Param(_) => true,
+            Op::Param(param) => self.expressions.parameters().get(param).is_none(),
             _ => false,
         })
     }

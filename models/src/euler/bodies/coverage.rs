@@ -5,9 +5,9 @@ use sim_core::{Action, Expr, Kernel};
 use sim_core::{Grid, ProgramBuilder, Reduce, Reduction, Simulation};
 
 use super::Body;
+use crate::Parameters;
 use crate::euler::refusal;
 use crate::euler::survey::{evaluate_in, sample};
-use crate::host::HostFunction;
 
 /// The operations that `sim check` may spend on looking for a cell inside a body, or outside.
 const SEARCH_BUDGET: usize = 1 << 24;
@@ -28,8 +28,8 @@ impl Body {
     }
 
     /// Looks on the host, as far as that is quick and needs no file.
-    pub(super) fn check_early(&self, grid: &Grid) -> Result<()> {
-        let (function, whole) = (HostFunction::new(&[self.distance]), grid.whole());
+    pub(super) fn check_early(&self, grid: &Grid, parameters: &Parameters) -> Result<()> {
+        let (function, whole) = (parameters.on_host(&[self.distance]), grid.whole());
         if function.loads() > 0 || whole.len().saturating_mul(function.cost()) > SEARCH_BUDGET {
             return Ok(());
         }

@@ -58,7 +58,7 @@ impl Body {
             distance: geometry.wrapped(expressions.steady(&keys.distance)?).cast(Type::F64),
             temperature: keys.temperature.as_ref().map_or(0.0, |temperature| temperature.0),
         };
-        body.check_early(geometry.grid()).map(|()| body)
+        body.check_early(geometry.grid(), expressions.parameters()).map(|()| body)
     }
 }
 

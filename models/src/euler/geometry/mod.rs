@@ -79,7 +79,8 @@ impl Geometry {
         };
         let curved = origin.map(|(origin, place)| Curved::new(origin, place, program, periodic));
         let geometry = Self { grid, periodic, position, curved };
-        if let Some(curved) = &geometry.curved
+        // A grid takes no parameters, so a reset has nothing new to find here.
+        if let Some(curved) = geometry.curved.as_ref().filter(|_| setup.thinning == 1)
             && (matches!(curved.origin, Origin::Map(_)) || geometry.grid.whole().len() <= MOST_CELLS_CHECKED)
         {
             geometry.centres(curved)?.check_sample(&curved.place)?;
@@ -282,7 +283,7 @@ fn mapped_position(
     map.expect_length(grid.dimensions(), "one for each axis")?;
     // Stand-ins keep the coordinates from being wrapped too.
     let stand_ins: Vec<Expr> = axes.clone().map(|_| program.param().expr()).collect();
-    let mut expressions = Expressions::new(config, setup)?.with_position(stand_ins.clone());
+    let mut expressions = Expressions::new(config, setup)?.without_parameters().with_position(stand_ins.clone());
     Mistakes::collect(map.iter().map(|formula| {
         let wrapping = axes.clone().filter(|&axis| periodic[axis]);
         let value =

@@ -52,7 +52,7 @@ impl Physics for FluxDerivatives {
         let initial = initial.ok_or_else(|| needs_expressions().help("give it by expressions"))?;
         let (scheme, mut expressions) = (flux_keys.scheme(setup.precision), Expressions::new(config, setup)).all()?;
         let (state, metrics, jacobian) = (
-            GivenState::new(&initial.gas, scheme.gas, grid.dimensions(), |formula| expressions.initial(formula)),
+            GivenState::new(&initial.gas, scheme.gas, &mut expressions, Expressions::initial),
             metrics(metric_keys, &mut expressions, setup),
             metric_keys
                 .metric_jacobian
@@ -138,6 +138,10 @@ impl Model for FluxDerivatives {
 
     fn operator_outputs(&self) -> Option<usize> {
         Some(self.operator.derivatives.components())
+    }
+
+    fn config_diagnostics(&self) -> Option<&Diagnostics> {
+        Some(&self.diagnostics)
     }
 
     fn remedy(&self, _fault: &Fault) -> String {
