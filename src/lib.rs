@@ -13,7 +13,7 @@ mod clock;
 mod commands;
 mod console;
 mod error;
-mod fmm;
+pub mod fmm;
 mod folder;
 mod inputs;
 mod job;

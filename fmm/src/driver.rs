@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::error::ensure;
 use crate::slices::disjoint_parts;
-use crate::{BoxId, Clock, Error, List, Lists, Tree};
+use crate::{BoxId, Clock, Error, List, Lists, Stage, Stop, Tree};
 
 /// The operations of one kind of FMM. An expansion is a slice of numbers that only this trait interprets.
 ///
@@ -64,9 +64,10 @@ impl Expansions {
         &self.values[self.starts[id as usize]..self.starts[id as usize + 1]]
     }
 
-    fn each_box(&mut self, work: impl Fn(BoxId, &mut [f64]) + Sync) {
+    fn each_box(&mut self, stop: Stop, work: impl Fn(BoxId, &mut [f64]) + Sync) {
         let parts = disjoint_parts(&mut self.values, self.starts.windows(2).map(|ends| ends[0]..ends[1]));
-        parts.into_par_iter().enumerate().with_max_len(BOXES_PER_TASK).for_each(|(id, part)| work(id as BoxId, part));
+        let parts = parts.into_par_iter().enumerate().with_max_len(BOXES_PER_TASK);
+        parts.filter(|_| !stop.is_set()).for_each(|(id, part)| work(id as BoxId, part));
     }
 
     /// Calls `work` for each parent on a level, with its own expansion and those of its children.
@@ -95,71 +96,95 @@ pub struct Solution {
 
 /// Runs the FMM for one weight per source, in the order of the input.
 pub fn run(lists: &Lists, expansion: &impl Expansion, weights: &[f64], clock: Clock) -> Result<Solution, Error> {
-    let tree = lists.tree();
-    let sources = tree.source_order();
-    ensure!(weights.len() == sources.len(), "there are {} weights for {} sources", weights.len(), sources.len());
-    let mut run = Run {
-        tree,
-        lists,
-        expansion,
-        weights: sources.par_iter().map(|&row| weights[row as usize]).collect(),
-        multipoles: Expansions::zeros(tree, expansion),
-        locals: Expansions::zeros(tree, expansion),
-        potentials: Potentials::zeros(tree),
-    };
-    let stages = [
-        Run::form_multipoles,
-        Run::coarsen_multipoles,
-        Run::eval_direct,
-        Run::multipole_to_local,
-        Run::eval_multipoles,
-        Run::form_locals,
-        Run::refine_locals,
-        Run::eval_locals,
-    ];
-    let seconds = stages.map(|stage| clock.time(|| stage(&mut run)).1);
-
-    let mut potentials = vec![0.0; tree.target_order().len()];
-    for (&row, &potential) in tree.target_order().iter().zip(&run.potentials.values) {
-        potentials[row as usize] = potential;
-    }
-    Ok(Solution { potentials, seconds })
+    let mut run = Run::new(lists, expansion, weights, 1, Stop::never())?;
+    let seconds = Stage::ALL.map(|stage| clock.time(|| run.stage(stage)).1);
+    Ok(Solution { potentials: run.results.in_input_order(|values| values[0]), seconds })
 }
 
-/// Potentials in tree order.
-struct Potentials<'a> {
+/// The same count of numbers for each target, in tree order.
+pub(crate) struct Results<'a> {
     tree: &'a Tree,
     /// The boxes with targets, in the order of their targets.
     boxes: Vec<BoxId>,
-    values: Vec<f64>,
+    pub(crate) width: usize,
+    pub(crate) values: Vec<f64>,
 }
 
-impl<'a> Potentials<'a> {
-    fn zeros(tree: &'a Tree) -> Self {
+impl<'a> Results<'a> {
+    pub(crate) fn zeros(tree: &'a Tree, width: usize) -> Self {
         let mut boxes = tree.depth_first();
         boxes.retain(|&id| tree.node(id).has_targets());
-        Self { tree, boxes, values: rayon::iter::repeat_n(0.0, tree.target_order().len()).collect() }
+        Self { tree, boxes, width, values: rayon::iter::repeat_n(0.0, width * tree.target_order().len()).collect() }
     }
 
-    fn each_box(&mut self, work: impl Fn(BoxId, &mut [f64]) + Sync) {
-        let parts = disjoint_parts(&mut self.values, self.boxes.iter().map(|&id| self.tree.node(id).targets()));
-        (&self.boxes, parts).into_par_iter().with_max_len(BOXES_PER_TASK).for_each(|(&id, part)| work(id, part));
+    pub(crate) fn each_box(&mut self, stop: Stop, work: impl Fn(BoxId, &mut [f64]) + Sync) {
+        let targets = self.boxes.iter().map(|&id| self.tree.node(id).targets());
+        let parts = disjoint_parts(&mut self.values, targets.map(|own| self.width * own.start..self.width * own.end));
+        let parts = (&self.boxes, parts).into_par_iter().with_max_len(BOXES_PER_TASK);
+        parts.filter(|_| !stop.is_set()).for_each(|(&id, part)| work(id, part));
+    }
+
+    /// What `pick` makes of each target's numbers, in the order of the input.
+    pub(crate) fn in_input_order<T: Default + Clone>(&self, pick: impl Fn(&[f64]) -> T) -> Vec<T> {
+        let mut picked = vec![T::default(); self.tree.target_order().len()];
+        for (&row, values) in self.tree.target_order().iter().zip(self.values.chunks(self.width)) {
+            picked[row as usize] = pick(values);
+        }
+        picked
     }
 }
 
-struct Run<'a, E> {
+/// An FMM between its stages. Where [`Expansion`] speaks of a target's potential, it has `width` numbers here.
+pub(crate) struct Run<'a, E> {
     tree: &'a Tree,
-    lists: &'a Lists<'a>,
-    expansion: &'a E,
-    weights: Vec<f64>,
-    multipoles: Expansions,
-    locals: Expansions,
-    potentials: Potentials<'a>,
+    pub(crate) lists: &'a Lists<'a>,
+    pub(crate) expansion: &'a E,
+    stop: Stop<'a>,
+    /// In tree order.
+    pub(crate) weights: Vec<f64>,
+    pub(crate) multipoles: Expansions,
+    pub(crate) locals: Expansions,
+    pub(crate) results: Results<'a>,
 }
 
-impl<E: Expansion> Run<'_, E> {
+impl<'a, E: Expansion> Run<'a, E> {
+    pub(crate) fn new(
+        lists: &'a Lists,
+        expansion: &'a E,
+        weights: &[f64],
+        width: usize,
+        stop: Stop<'a>,
+    ) -> Result<Self, Error> {
+        let tree = lists.tree();
+        let sources = tree.source_order();
+        ensure!(weights.len() == sources.len(), "there are {} weights for {} sources", weights.len(), sources.len());
+        Ok(Self {
+            tree,
+            lists,
+            expansion,
+            stop,
+            weights: sources.par_iter().map(|&row| weights[row as usize]).collect(),
+            multipoles: Expansions::zeros(tree, expansion),
+            locals: Expansions::zeros(tree, expansion),
+            results: Results::zeros(tree, width),
+        })
+    }
+
+    pub(crate) fn stage(&mut self, stage: Stage) {
+        match stage {
+            Stage::FormMultipoles => self.form_multipoles(),
+            Stage::CoarsenMultipoles => self.coarsen_multipoles(),
+            Stage::EvalDirect => self.eval_direct(),
+            Stage::MultipoleToLocal => self.multipole_to_local(),
+            Stage::EvalMultipoles => self.eval_multipoles(),
+            Stage::FormLocals => self.form_locals(),
+            Stage::RefineLocals => self.refine_locals(),
+            Stage::EvalLocals => self.eval_locals(),
+        }
+    }
+
     fn form_multipoles(&mut self) {
-        self.multipoles.each_box(|id, multipole| {
+        self.multipoles.each_box(self.stop, |id, multipole| {
             if self.tree.node(id).has_sources() {
                 self.expansion.form_multipole(id, &self.weights, multipole);
             }
@@ -174,28 +199,28 @@ impl<E: Expansion> Run<'_, E> {
     }
 
     fn eval_direct(&mut self) {
-        self.potentials.each_box(|id, potentials| match self.lists.direct(id) {
+        self.results.each_box(self.stop, |id, potentials| match self.lists.direct(id) {
             [] => {}
             list => self.expansion.eval_direct(id, list, &self.weights, potentials),
         });
     }
 
     fn multipole_to_local(&mut self) {
-        self.locals.each_box(|id, local| match self.lists.get(id, List::List2) {
+        self.locals.each_box(self.stop, |id, local| match self.lists.get(id, List::List2) {
             [] => {}
             list => self.expansion.multipole_to_local(id, list, &self.multipoles, local),
         });
     }
 
     fn eval_multipoles(&mut self) {
-        self.potentials.each_box(|id, potentials| match self.lists.get(id, List::List3) {
+        self.results.each_box(self.stop, |id, potentials| match self.lists.get(id, List::List3) {
             [] => {}
             list => self.expansion.eval_multipoles(id, list, &self.multipoles, potentials),
         });
     }
 
     fn form_locals(&mut self) {
-        self.locals.each_box(|id, local| match self.lists.get(id, List::List4) {
+        self.locals.each_box(self.stop, |id, local| match self.lists.get(id, List::List4) {
             [] => {}
             list => self.expansion.form_local(id, list, &self.weights, local),
         });
@@ -208,6 +233,7 @@ impl<E: Expansion> Run<'_, E> {
     }
 
     fn eval_locals(&mut self) {
-        self.potentials.each_box(|id, potentials| self.expansion.eval_local(id, self.locals.get(id), potentials));
+        self.results
+            .each_box(self.stop, |id, potentials| self.expansion.eval_local(id, self.locals.get(id), potentials));
     }
 }

@@ -24,6 +24,12 @@ pub enum Error {
     /// Arrays or options that are out of range, or do not fit together.
     #[error("{0}")]
     Invalid(String),
+    /// The result overflows, or cannot be made as accurate as was asked.
+    #[error("{0}")]
+    Failed(String),
+    /// The caller asked the work to stop.
+    #[error("the FMM was interrupted")]
+    Stopped,
     /// A device failed.
     #[error(transparent)]
     Device(#[from] sim_core::Error),

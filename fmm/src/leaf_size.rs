@@ -1,4 +1,4 @@
-use crate::{CostModel, Counts, Error, ListOptions, Particles, Prices, Stage, Tree, TreeOptions};
+use crate::{CostModel, Counts, Error, ListOptions, Particles, Prices, Stage, Stop, Tree, TreeOptions};
 
 /// The trees of the search are pruned from one with this leaf size, or from a finer one if the search gets there.
 const FIRST_LEAF_SIZE: usize = 16;
@@ -13,9 +13,22 @@ pub fn cheapest_tree(
     lists: ListOptions,
     prices: impl Fn(&Tree) -> Prices,
 ) -> Result<Tree, Error> {
+    cheapest_tree_unless(Stop::never(), particles, options, lists, prices)
+}
+
+/// The same, unless it is stopped between two leaf sizes.
+#[doc(hidden)]
+pub fn cheapest_tree_unless(
+    stop: Stop,
+    particles: &Particles,
+    options: TreeOptions,
+    lists: ListOptions,
+    prices: impl Fn(&Tree) -> Prices,
+) -> Result<Tree, Error> {
     let build = |max_particles_in_box| Tree::new(particles, TreeOptions { max_particles_in_box, ..options });
     let mut finest = build(FIRST_LEAF_SIZE)?;
     let mut attempt = |leaf_size: usize| -> Result<Attempt, Error> {
+        stop.check()?;
         if leaf_size < finest.options().max_particles_in_box {
             finest = build(leaf_size.div_ceil(2))?;
         }

@@ -29,6 +29,7 @@ mod lists;
 pub mod particles;
 mod partition;
 mod slices;
+mod stop;
 mod tree;
 
 pub use clock::Clock;
@@ -40,3 +41,5 @@ pub use lists::{Counts, Criterion, List, ListOptions, Lists};
 pub use particles::{Particles, Points};
 pub use partition::Partition;
 pub use tree::{BoxId, MAX_LEVEL, Node, Norm, Tree, TreeOptions};
+#[doc(hidden)]
+pub use {leaf_size::cheapest_tree_unless, stop::Stop};

@@ -7,9 +7,12 @@ use std::path::{Path, PathBuf};
 
 use sim_config::{All, At, Config, NonNegative, Read, section};
 use sim_fmm::calibration::{Calibration, Fit, Plan, Term, Trial};
-use sim_fmm::{Clock, Orders, Stage, Translation, laplace};
+use sim_fmm::{Clock, Orders, Particles, Stage, Translation, laplace};
 
+use super::Fmm;
+use super::input::Size;
 use super::keys::{CalibrateKeys, ClockKey, TranslationKey};
+use super::options::Options;
 use crate::{Error, Result};
 
 /// The name of the file in the output folder.
@@ -30,6 +33,8 @@ section! {
         clock: ClockKey = "wall",
         /// The threads that the runs had.
         threads: Option<usize>,
+        /// Whether the runs found gradients too.
+        gradient: bool = false,
         /// The model whose factors the constants multiply.
         translation: TranslationKey = "pde_aware",
         /// Operations are paid for in whole vectors of this many.
@@ -72,6 +77,7 @@ pub(super) struct Timings {
     pub dimensions: usize,
     pub clock: Clock,
     pub threads: Option<usize>,
+    pub gradient: bool,
 }
 
 impl Timings {
@@ -93,6 +99,7 @@ impl Timings {
             dimensions: keys.dimensions,
             clock: keys.clock.into(),
             threads: keys.threads,
+            gradient: keys.gradient,
         })
     }
 
@@ -109,6 +116,7 @@ impl Timings {
         let Calibration { translation, lanes, constants } = &self.calibration;
         let mut text = format!("{FIRST_LINE}\ndimensions = {}\nclock = \"{}\"\n", self.dimensions, self.clock.name());
         text.extend(self.threads.map(|threads| format!("threads = {threads}\n")));
+        text.extend(self.gradient.then_some("gradient = true\n"));
         let _ = writeln!(text, "translation = \"{}\"\nlanes = {lanes}", translation.name());
         for (term, constants) in Term::ALL.into_iter().zip(constants) {
             if term == Term::Operation || constants != &[0.0; 8] {
@@ -117,6 +125,31 @@ impl Timings {
             }
         }
         sim_store::write_whole(path, text.as_bytes()).map_err(Error::from)
+    }
+}
+
+impl Fmm {
+    /// Fits a new calibration, or takes the one that the config names.
+    pub(super) fn timings(&self, particles: &Particles) -> Result<Option<Timings>> {
+        let (dimensions, threads) = (particles.dimensions(), rayon::current_num_threads());
+        let Some(keys) = &self.calibrate else {
+            let saved = self.options.saved_timings(dimensions)?;
+            let timed_with = saved.filter(|saved| saved.clock == Clock::Wall).and_then(|saved| saved.threads);
+            if let Some(timed_with) = timed_with.filter(|&timed_with| timed_with != threads) {
+                tracing::warn!("the calibration predicts for --threads {timed_with}, but this run has {threads}");
+            }
+            return Ok(saved.cloned());
+        };
+        let Options { tree, lists, gradient, .. } = self.options;
+        let plan = keys.plan(Size::of(particles), &self.options)?;
+        let (mut started, runs) = (0, plan.trials.len().saturating_mul(plan.repeats));
+        let calibration = plan.calibrate_for(particles, gradient, tree, lists, |_| {
+            if started % plan.trials.len() == 0 {
+                tracing::info!("calibrating: {started} of {runs} timed runs done");
+            }
+            started += 1;
+        })?;
+        Ok(Some(Timings { calibration, dimensions, clock: plan.clock, threads: Some(threads), gradient }))
     }
 }
 
@@ -134,14 +167,9 @@ impl CalibrateKeys {
         }
     }
 
-    /// The runs to time for a problem of so many `sources`. The other arguments are its own settings.
-    pub fn plan(
-        &self,
-        sources: usize,
-        leaf_size: Option<usize>,
-        orders: &Orders,
-        translation: Translation,
-    ) -> sim_config::Result<Plan> {
+    /// The runs to time for a problem.
+    pub fn plan(&self, size: Size, options: &Options) -> sim_config::Result<Plan> {
+        let (sources, &Options { leaf_size, translation, .. }) = (size.sources, options);
         let fit = Fit::from(self.fit);
         let numbers = |list: &At<Vec<NonZero<usize>>>| list.iter().map(|number| number.get()).collect::<Vec<_>>();
         let counts = match &self.counts {
@@ -155,7 +183,7 @@ impl CalibrateKeys {
         };
         let orders = match (&self.orders, fit) {
             (Some(orders), _) => orders.iter().copied().map(Orders::uniform).collect(),
-            (None, Fit::Plain) => vec![orders.clone()],
+            (None, Fit::Plain) => vec![options.first_orders(size.dimensions)],
             (None, Fit::Refined) => DEFAULT_ORDERS.map(Orders::uniform).into(),
         };
         let leaf_sizes = match (&self.leaf_sizes, fit, leaf_size) {

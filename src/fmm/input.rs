@@ -7,7 +7,7 @@ use sim_fmm::particles::{Column, Distribution, MAX_POINTS, normal_values, unifor
 use sim_fmm::{Particles, Points};
 use sim_store::Reader;
 
-use super::keys::{ColumnKey, ParticleKeys, PointKeys, SpreadKey, ValueKeys};
+use super::keys::{ColumnKey, ParticleKeys, PointKeys, SpreadKey, ValueKeys, ValuesKey};
 use super::stored::{Role, Stored, is_hdf5};
 use crate::units::counted;
 
@@ -234,10 +234,11 @@ impl PointOrigin {
 }
 
 impl ValueOrigin {
-    fn new(keys: At<Either<f64, ValueKeys>>, role: Role, shared_seed: u64) -> Result<At<Self>> {
+    fn new(keys: At<ValuesKey>, role: Role, shared_seed: u64) -> Result<At<Self>> {
         let place = &keys.place;
         let origin = match keys.value {
-            Either::Left(value) => Self::Constant(value),
+            Either::Left(Either::Left(value)) => Self::Constant(value),
+            Either::Left(Either::Right(path)) => Self::Stored(Stored { role, path, dataset: None, columns: None }),
             Either::Right(ValueKeys { file: Some(path), dataset, columns, .. }) => {
                 let columns = columns.map(|(Either::Left(key) | Either::Right([key]))| vec![column(key)]);
                 Self::Stored(Stored { role, path, dataset, columns })

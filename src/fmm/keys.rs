@@ -26,7 +26,7 @@ section! {
 
 choice! {
     pub(super) enum ModelKey {
-        /// The cost of a fast multipole method.
+        /// A fast multipole method: its cost, and the field of point charges.
         Fmm = "fmm",
     }
 }
@@ -55,13 +55,16 @@ section! {
         pub sources: Option<At<Either<PathBuf, PointKeys>>>,
         /// Where the potential is wanted. Without them, each source is a target.
         pub targets: Option<At<Either<PathBuf, PointKeys>>>,
-        /// The radius of each separate target: one number, or a table.
-        pub target_radii: Option<At<Either<f64, ValueKeys>>>,
-        /// The charge of each source: one number, or a table.
-        pub charges: Option<At<Either<f64, ValueKeys>>>,
+        /// The radius of each separate target: one number, a file's name, or a table.
+        pub target_radii: Option<At<ValuesKey>>,
+        /// The charge of each source: one number, a file's name, or a table.
+        pub charges: Option<At<ValuesKey>>,
     }
     one_of(file | sources targets target_radii)
 }
+
+/// A number for each particle.
+pub(super) type ValuesKey = Either<Either<f64, PathBuf>, ValueKeys>;
 
 /// A name from the header, or a number counted from 1.
 pub(super) type ColumnKey = Either<String, usize>;
@@ -133,7 +136,7 @@ choice! {
 section! {
     pub(super) struct FmmKeys {
         /// A box splits when more sources and targets than this can move to its children.
-        pub max_particles_in_box: Either<NonZero<usize>, AutoKey>,
+        pub max_particles_in_box: Either<NonZero<usize>, AutoKey> = "auto",
         /// How far a target's ball may overhang its box, as a share of the box's half width. Needed with radii.
         pub stick_out_factor: Option<NonNegative>,
         /// The norm in which that overhang is measured.
@@ -147,14 +150,19 @@ section! {
         /// How the work of an operation grows with the order.
         pub translation: TranslationKey = "pde_aware",
         /// The order of the expansions, or a list by level whose last entry repeats.
-        pub order: At<Either<usize, Vec<usize>>>,
+        pub order: Option<At<Either<usize, Vec<usize>>>>,
+        /// In place of an order: the relative l2 error wanted, of the potential and of the gradient.
+        pub tolerance: Option<At<Positive>>,
         /// Whether to run the Laplace FMM and write the potential. By default, if there are charges.
         pub potential: Option<At<bool>>,
+        /// Whether to write the gradient of the potential.
+        pub gradient: At<bool> = false,
         /// Cuts the boxes into this many pieces of equal cost.
         pub partitions: Option<At<NonZero<usize>>>,
         /// A calibration.toml of an earlier run, with which costs become seconds.
         pub calibration: Option<At<PathBuf>>,
     }
+    one_of(order | tolerance)
 }
 
 choice! {

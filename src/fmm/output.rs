@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use ndarray::{Array1, ArrayD};
+use sim_fmm::laplace::Field;
 use sim_fmm::{BoxId, Costs, List, Node, Stage};
-use sim_store::{Number, Reader, Result, Writer};
+use sim_store::{Reader, Result, Writer};
 
-use super::Fmm;
-use super::study::{Measurement, Study};
+use super::options::Options;
+use super::study::Study;
 
 /// The unit cost of each stage, in the group of a translation model.
 const PER_STAGE: &str = "per_stage";
@@ -47,6 +49,8 @@ pub(crate) fn figures(output: &Path) -> Result<Vec<(String, f64)>> {
         ("predicted_seconds", predicted.as_deref().map(Costs::aggregate)),
         ("measured_seconds", measured.as_deref().map(Costs::aggregate)),
         ("sampled_error", attribute("potential", "sampled_error")?),
+        ("sampled_gradient_error", attribute("gradient", "sampled_error")?),
+        ("order", file.has_attribute("/", "tolerance").then(|| file.number("/", "order")).transpose()?),
         ("imbalance", attribute("partition", "imbalance")?),
     ];
     let figures = figures.into_iter().filter_map(|(name, value)| Some((name, value?)));
@@ -56,91 +60,147 @@ pub(crate) fn figures(output: &Path) -> Result<Vec<(String, f64)>> {
         .collect())
 }
 
-/// Writes datasets with a row for each box, by level and then by coordinates.
-struct BoxRows<'a> {
-    file: &'a Writer,
-    order: Vec<BoxId>,
+/// An array of `run.h5`.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Dataset {
+    /// Lengths, costs or seconds.
+    Float(ArrayD<f64>),
+    /// Counts, coordinates of boxes or numbers of pieces.
+    Integer(ArrayD<i64>),
 }
 
-impl BoxRows<'_> {
-    fn write<T: Number>(&self, name: &str, value: impl Fn(BoxId) -> T) -> Result<()> {
-        self.file.write(name, &[self.order.len()], &self.order.iter().copied().map(value).collect::<Vec<_>>())
-    }
-
-    fn write_vectors<T: Number>(&self, name: &str, dimensions: usize, vector: impl Fn(BoxId) -> [T; 3]) -> Result<()> {
-        let values: Vec<_> = self.order.iter().flat_map(|&id| vector(id).into_iter().take(dimensions)).collect();
-        self.file.write(name, &[self.order.len(), dimensions], &values)
-    }
-
-    fn write_costs(&self, name: &str, costs: &[f64]) -> Result<()> {
-        self.write(name, |id| costs[id as usize])
+impl FromIterator<f64> for Dataset {
+    fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
+        Self::Float(Array1::from_iter(values).into_dyn())
     }
 }
 
-impl Fmm {
-    pub(super) fn write(&self, file: &Writer, study: &Study, measurement: Option<&Measurement>) -> Result<()> {
+impl FromIterator<i64> for Dataset {
+    fn from_iter<I: IntoIterator<Item = i64>>(values: I) -> Self {
+        Self::Integer(Array1::from_iter(values).into_dyn())
+    }
+}
+
+/// The first `dimensions` components of each vector, as rows.
+pub(super) fn rows_of<T: Copy>(vectors: &[[T; 3]], dimensions: usize) -> ndarray::Array2<T> {
+    let values = vectors.iter().flat_map(|vector| &vector[..dimensions]).copied().collect();
+    ndarray::Array2::from_shape_vec((vectors.len(), dimensions), values).expect("each vector fills a row")
+}
+
+/// Hands on the datasets of the cost model one by one, so that no more than one need be in memory.
+struct Emitter<'a> {
+    study: &'a Study<'a>,
+    /// By level, and then by coordinates.
+    boxes: Vec<BoxId>,
+    take: &'a mut dyn FnMut(&str, Dataset) -> Result<()>,
+}
+
+impl Options {
+    /// Calls `take` with the name and the values of each dataset of the cost model.
+    pub(super) fn each_dataset(&self, study: &Study, take: &mut dyn FnMut(&str, Dataset) -> Result<()>) -> Result<()> {
         let tree = study.counts.tree();
-        let rows = BoxRows { file, order: tree.sorted_by_key() };
+        take("root_extent", Dataset::Float(ndarray::arr0(tree.root_extent()).into_dyn()))?;
+        take("orders", (0..tree.levels()).map(|level| study.setting.orders.at(level) as i64).collect())?;
+        let mut emitter = Emitter { study, boxes: tree.sorted_by_key(), take };
+        emitter.boxes()?;
+        emitter.costs(&self.cost_group())?;
+        emitter.partition()
+    }
+
+    fn cost_group(&self) -> String {
+        format!("cost/{}", self.translation.name())
+    }
+
+    pub(super) fn write(&self, file: &Writer, study: &Study, field: Option<&Field>) -> Result<()> {
+        let tree = study.counts.tree();
         file.set_number("/", "dims", tree.dimensions() as i64)?;
         file.set_number("/", "max_particles_in_box", tree.options().max_particles_in_box as u64)?;
-        file.write("root_extent", &[], &[tree.root_extent()])?;
-        let orders: Vec<_> = (0..tree.levels()).map(|level| self.orders.at(level) as i64).collect();
-        file.write("orders", &[orders.len()], &orders)?;
-        write_boxes(&rows, study)?;
-        write_costs(&rows, &format!("cost/{}", self.translation.name()), &study.costs)?;
-        if let Some(predicted) = &study.predicted {
-            write_stages(file, PREDICTED, predicted.per_stage())?;
-            rows.write_costs("seconds/predicted_per_box", &predicted.per_box())?;
+        if let Some(tolerance) = self.tolerance() {
+            file.set_number("/", "tolerance", tolerance)?;
+            file.set_number("/", "order", study.setting.orders.highest() as i64)?;
+            file.set_number("/", "well_sep_is_n_away", study.setting.lists.well_sep_is_n_away as i64)?;
         }
-        if let Some(measurement) = measurement {
-            file.set_numbers("/", MEASURED, &measurement.seconds)?;
+        const IN_ONE_PIECE: &str = "a new array is stored row after row";
+        self.each_dataset(study, &mut |name, dataset| match dataset {
+            Dataset::Float(array) => file.write(name, array.shape(), array.as_slice().expect(IN_ONE_PIECE)),
+            Dataset::Integer(array) => file.write(name, array.shape(), array.as_slice().expect(IN_ONE_PIECE)),
+        })?;
+        let by_stage = study.predicted.iter().map(|_| PREDICTED.into());
+        for name in by_stage.chain([format!("{}/{PER_STAGE}", self.cost_group())]) {
+            file.set_text(&name, "stages", &Stage::ALL.map(Stage::name).join(" "))?;
         }
-        if let Some(Measurement { potentials, error, .. }) = measurement.filter(|_| self.writes_potential) {
+        if let Some(partition) = &study.partition {
+            file.set_number("partition", "imbalance", partition.imbalance())?;
+        }
+
+        let Some(Field { potentials, gradients, seconds, accuracy, .. }) = field else { return Ok(()) };
+        file.set_numbers("/", MEASURED, seconds)?;
+        if self.writes_potential {
             file.write("potential", &[potentials.len()], potentials)?;
-            file.set_number("potential", "sampled_error", *error)?;
+            file.set_number("potential", "sampled_error", accuracy[0].error)?;
         }
-        write_partition(&rows, study)
+        if let Some(gradients) = gradients {
+            let rows = rows_of(gradients, tree.dimensions());
+            file.write("gradient", rows.shape(), rows.as_slice().expect(IN_ONE_PIECE))?;
+            file.set_number("gradient", "sampled_error", accuracy[1].error)?;
+        }
+        Ok(())
     }
 }
 
-fn write_boxes(rows: &BoxRows, Study { counts, .. }: &Study) -> Result<()> {
-    let tree = counts.tree();
-    let count =
-        |name: &str, of: fn(&Node) -> usize| rows.write(&format!("boxes/{name}"), |id| of(tree.node(id)) as i64);
-    count("level", Node::level)?;
-    count("flags", |node| node.flags().into())?;
-    count("nsources", |node| node.sources().len())?;
-    count("ntargets", |node| node.targets().len())?;
-    count("nsources_subtree", |node| node.subtree_sources().len())?;
-    count("ntargets_subtree", |node| node.subtree_targets().len())?;
-    rows.write_vectors("boxes/coords", tree.dimensions(), |id| tree.node(id).coords)?;
-    rows.write_vectors("boxes/center", tree.dimensions(), |id| tree.node(id).center)?;
-    rows.write("boxes/ndirect", |id| counts.ndirect(id) as i64)?;
-    let write_sizes =
-        |list: List| rows.write(&format!("lists/{}/size", list.name()), |id| counts.size(id, list) as i64);
-    List::ALL.into_iter().try_for_each(write_sizes)
-}
-
-fn write_costs(rows: &BoxRows, group: &str, costs: &Costs) -> Result<()> {
-    write_stages(rows.file, &format!("{group}/{PER_STAGE}"), costs.per_stage())?;
-    rows.write_costs(&format!("{group}/per_box"), &costs.per_box())?;
-    let mut stages = Stage::ALL.into_iter().filter(|stage| stage.is_per_box());
-    stages.try_for_each(|stage| rows.write_costs(&format!("{group}/{}", stage.name()), costs.stage(stage)))
-}
-
-fn write_stages(file: &Writer, name: &str, values: [f64; 8]) -> Result<()> {
-    file.write(name, &[values.len()], &values)?;
-    file.set_text(name, "stages", &Stage::ALL.map(Stage::name).join(" "))
-}
-
-fn write_partition(rows: &BoxRows, study: &Study) -> Result<()> {
-    let Some(partition) = &study.partition else { return Ok(()) };
-    let (file, tree) = (rows.file, study.counts.tree());
-    for (name, pieces) in [("partition", partition.of_targets(tree)), ("source_partition", partition.of_sources(tree))]
+impl Emitter<'_> {
+    fn per_box<T>(&mut self, name: &str, value: impl Fn(BoxId) -> T) -> Result<()>
+    where
+        Dataset: FromIterator<T>,
     {
-        file.write(name, &[pieces.len()], &pieces.into_iter().map(i64::from).collect::<Vec<_>>())?;
+        (self.take)(name, self.boxes.iter().copied().map(value).collect())
     }
-    file.set_number("partition", "imbalance", partition.imbalance())?;
-    file.write("partition_cost", &[partition.costs().len()], partition.costs())?;
-    rows.write("boxes/partition", |id| i64::from(partition.of_boxes()[id as usize]))
+
+    fn per_box_from(&mut self, name: &str, costs: &[f64]) -> Result<()> {
+        self.per_box(name, |id| costs[id as usize])
+    }
+
+    fn boxes(&mut self) -> Result<()> {
+        let (counts, tree) = (&self.study.counts, self.study.counts.tree());
+        let mut count =
+            |name: &str, of: fn(&Node) -> usize| self.per_box(&format!("boxes/{name}"), |id| of(tree.node(id)) as i64);
+        count("level", Node::level)?;
+        count("flags", |node| node.flags().into())?;
+        count("nsources", |node| node.sources().len())?;
+        count("ntargets", |node| node.targets().len())?;
+        count("nsources_subtree", |node| node.subtree_sources().len())?;
+        count("ntargets_subtree", |node| node.subtree_targets().len())?;
+        let (coords, centers): (Vec<_>, Vec<_>) =
+            self.boxes.iter().map(|&id| (tree.node(id).coords, tree.node(id).center)).unzip();
+        (self.take)("boxes/coords", Dataset::Integer(rows_of(&coords, tree.dimensions()).into_dyn()))?;
+        (self.take)("boxes/center", Dataset::Float(rows_of(&centers, tree.dimensions()).into_dyn()))?;
+        self.per_box("boxes/ndirect", |id| counts.ndirect(id) as i64)?;
+        let sizes =
+            |list: List| self.per_box(&format!("lists/{}/size", list.name()), |id| counts.size(id, list) as i64);
+        List::ALL.into_iter().try_for_each(sizes)
+    }
+
+    fn costs(&mut self, group: &str) -> Result<()> {
+        let Study { costs, predicted, .. } = self.study;
+        (self.take)(&format!("{group}/{PER_STAGE}"), costs.per_stage().into_iter().collect())?;
+        self.per_box_from(&format!("{group}/per_box"), &costs.per_box())?;
+        for stage in Stage::ALL.into_iter().filter(|stage| stage.is_per_box()) {
+            self.per_box_from(&format!("{group}/{}", stage.name()), costs.stage(stage))?;
+        }
+        let Some(predicted) = predicted else { return Ok(()) };
+        (self.take)(PREDICTED, predicted.per_stage().into_iter().collect())?;
+        self.per_box_from("seconds/predicted_per_box", &predicted.per_box())
+    }
+
+    fn partition(&mut self) -> Result<()> {
+        let (Some(partition), tree) = (&self.study.partition, self.study.counts.tree()) else { return Ok(()) };
+        for (name, pieces) in
+            [("partition", partition.of_targets(tree)), ("source_partition", partition.of_sources(tree))]
+        {
+            (self.take)(name, pieces.into_iter().map(i64::from).collect())?;
+        }
+        (self.take)("partition_cost", partition.costs().iter().copied().collect())?;
+        self.per_box("boxes/partition", |id| i64::from(partition.of_boxes()[id as usize]))
+    }
 }

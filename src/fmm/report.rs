@@ -1,11 +1,12 @@
 //! What a run of the model prints.
 
 use serde_json::{Value, json};
+use sim_fmm::laplace::Field;
 use sim_fmm::{Clock, Costs, Stage};
 
-use super::Fmm;
 use super::input::Size;
-use super::study::{Measurement, Study};
+use super::options::Options;
+use super::study::Study;
 use crate::console;
 use crate::units::counted;
 
@@ -15,14 +16,14 @@ pub(crate) struct Report {
     pub text: String,
 }
 
-impl Fmm {
+impl Options {
     /// Adds to the `object` that every model has.
     pub(super) fn report(
         &self,
         mut object: Value,
         size: Size,
         study: &Study,
-        measurement: Option<&Measurement>,
+        field: Option<&Field>,
         clock: Clock,
     ) -> Report {
         let tree = study.counts.tree();
@@ -30,10 +31,12 @@ impl Fmm {
         let stages = Stages {
             costs: study.costs.per_stage(),
             predicted: study.predicted.as_ref().map(Costs::per_stage),
-            measured: measurement.map(|measurement| measurement.seconds),
+            measured: field.map(|field| field.seconds),
         };
         let sum = |seconds: Option<[f64; 8]>| seconds.map(|seconds| Costs::aggregate(&seconds));
         let (predicted, measured) = (sum(stages.predicted), sum(stages.measured));
+        let (order, away) = (study.setting.orders.highest(), study.setting.lists.well_sep_is_n_away);
+        let error_of = |quantity: usize| Some(field?.accuracy.get(quantity)?.error);
         let own = [
             ("cells", json!(boxes)),
             ("dimensions", json!(size.dimensions)),
@@ -42,13 +45,17 @@ impl Fmm {
             ("boxes", json!(boxes)),
             ("levels", json!(levels)),
             ("max_particles_in_box", json!(leaf_size)),
+            ("order", json!(order)),
+            ("well_sep_is_n_away", json!(away)),
+            ("tolerance", json!(self.tolerance())),
             ("translation", json!(self.translation.name())),
             ("cost", json!(study.costs.total())),
             ("stages", stages.objects()),
             ("clock", json!(predicted.or(measured).map(|_| clock.name()))),
             ("predicted_seconds", json!(predicted)),
             ("measured_seconds", json!(measured)),
-            ("sampled_error", json!(measurement.map(|measurement| measurement.error))),
+            ("sampled_error", json!(error_of(0))),
+            ("sampled_gradient_error", json!(error_of(1))),
             ("imbalance", json!(study.partition.as_ref().map(|partition| partition.imbalance()))),
         ];
         own.into_iter().for_each(|(key, value)| object[key] = value);
@@ -62,8 +69,20 @@ impl Fmm {
         lines.extend(predicted.zip(measured).map(|(predicted, measured)| {
             format!("the prediction is off by {:+.1}%", 100.0 * (predicted / measured - 1.0))
         }));
-        lines.extend(measurement.map(|Measurement { error, samples, .. }| {
-            format!("relative l2 error against the direct sum at {}: {error:.1e}", counted(samples, "target"))
+        lines.extend(self.tolerance().map(|tolerance| match field {
+            None => format!("order {order} usually meets the tolerance {tolerance:e}"),
+            Some(_) if levels <= 2 => format!("for the tolerance {tolerance:e}: the direct sum"),
+            Some(_) => format!("for the tolerance {tolerance:e}: order {order}, well_sep_is_n_away = {away}"),
+        }));
+        lines.extend(field.map(|field| {
+            let errors = Field::QUANTITIES.iter().zip(&field.accuracy);
+            let errors: Vec<_> =
+                errors.map(|(quantity, accuracy)| format!("{quantity} {:.1e}", accuracy.error)).collect();
+            format!(
+                "relative l2 error against the direct sum at {}: {}",
+                counted(field.samples, "target"),
+                errors.join(", ")
+            )
         }));
         lines.extend(study.partition.as_ref().map(|partition| {
             let pieces = counted(partition.costs().len(), "partition");

@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use sim_config::Config;
 use sim_core::{Backend, Device};
-use sim_fmm::{Clock, Particles, Stage};
+use sim_fmm::laplace::{Field, Problem, Setting};
+use sim_fmm::particles::uniform_values;
+use sim_fmm::{Clock, Lists, Particles, Stage, Stop};
 use sim_store::{Provenance, RUN_FILE, Reader, Writer};
 
 use super::calibration::Timings;
@@ -22,6 +24,8 @@ use crate::{Error, Result, console};
 const BENCH_ROUNDS: usize = 3;
 /// A run this short would spend much of its time on waiting for the disk, and is soon redone after a power cut.
 const QUICKLY_REDONE: Duration = Duration::from_secs(1);
+/// The only part of a run that a device can do.
+const LISTS_AND_COSTS: &str = "lists_and_costs";
 
 /// What counts the lists and prices them.
 pub(crate) struct Processor {
@@ -39,12 +43,26 @@ impl Processor {
         Self { backend: backend.map_or("cpu", Backend::name), name, device }
     }
 
+    /// The parts of a run, as `sim bench` names them, that leave the CPU.
+    fn parts_on_device(&self) -> &'static [&'static str] {
+        if self.device.is_some() { &[LISTS_AND_COSTS] } else { &[] }
+    }
+
+    /// The same in words.
+    fn share(&self) -> &'static str {
+        match self.device {
+            Some(_) => "the GPU counts and prices the lists; the tree and the Laplace FMM are on the CPU",
+            None => "all on the CPU; with --backend cuda or opencl a GPU counts and prices the lists, and no more",
+        }
+    }
+
     /// The fields that every model's `--json` has.
     fn describe(&self, output: Option<&Path>, seconds: f64) -> Value {
         json!({
             "model": NAME,
             "backend": self.backend,
             "device": self.name,
+            "on_device": self.parts_on_device(),
             "ranks": 1,
             "threads": rayon::current_num_threads(),
             "first_step": 0,
@@ -82,14 +100,12 @@ impl Fmm {
 
         let timings = self.timings(&particles)?;
         let began = Instant::now();
-        let tree = self.build_tree(&particles, timings.as_ref())?;
-        // The cost model needs only the tree, and the points are most of the memory.
-        let particles = self.solves().then_some(particles);
-        let study = self.study(&tree, timings.as_ref(), processor.device.as_deref())?;
         let clock = timings.as_ref().map_or(Clock::Wall, |timings| timings.clock);
         let repeats = self.calibrate.as_ref().map_or(1, |keys| keys.repeats.get());
-        let measure = |particles| self.measure(&particles, charges, &study.counts, clock, repeats);
-        let measurement = particles.map(measure).transpose()?;
+        let (setting, field) = self.settle(&particles, charges, timings.as_ref(), clock, repeats)?;
+        // The cost model needs only the tree, and the points are most of the memory.
+        drop(particles);
+        let study = self.options.study(&setting, timings.as_ref(), processor.device.as_deref())?;
         let common = processor.describe(Some(&output), began.elapsed().as_secs_f64());
 
         folder.clear()?;
@@ -99,44 +115,55 @@ impl Fmm {
         }
         let file = Writer::create(&output)?;
         self.provenance(processor).write(&file)?;
-        self.write(&file, &study, measurement.as_ref())?;
+        self.options.write(&file, &study, field.as_ref())?;
         if started.elapsed() < QUICKLY_REDONE { file.finish_without_waiting() } else { file.finish() }?;
         leave_preview(path);
         tracing::info!("wrote {}", output.display());
-        let report = self.report(common, size, &study, measurement.as_ref(), clock);
-        Summary::new(&report.object, report.text)
+        let report = self.options.report(common, size, &study, field.as_ref(), clock);
+        Summary::new(&report.object, format!("{}\n{}", report.text, processor.share()))
     }
 
     /// Reads the files that the config names, and says what a run would need and whether that fits the memory.
     pub(crate) fn plan(&self, processor: &Processor) -> Result<(Plan, Result<()>)> {
         let size = if self.input.reads_files() { Size::of(&self.load()?.0) } else { self.input.declared_size() };
-        self.saved_timings(size.dimensions)?;
-        let plan =
-            |keys: &super::CalibrateKeys| keys.plan(size.sources, self.leaf_size, &self.orders, self.translation);
-        let timed_runs = self.calibrate.as_deref().map(plan).transpose()?.map(|plan| plan.trials.len());
-        let memory = memory::estimate(size, self.leaf_size);
-        let per_point = usize::from(self.writes_potential) + usize::from(self.partitions.is_some());
-        let output = memory::estimate_file(size, self.leaf_size) + (8 * per_point * size.points()) as f64;
+        let options = &self.options;
+        options.saved_timings(size.dimensions)?;
+        let timed_runs = self.calibrate.as_ref().map(|keys| keys.plan(size, options)).transpose()?;
+        let memory = memory::estimate(size, options.leaf_size);
+        let per_target = usize::from(options.writes_potential) + usize::from(options.gradient) * size.dimensions;
+        let numbers = per_target * size.targets() + options.partitions.map_or(0, |_| size.sources + size.targets());
+        let output = memory::estimate_file(size, options.leaf_size) + (8 * numbers) as f64;
+        let order = options.first_orders(size.dimensions).highest();
         let object = json!({
             "model": NAME,
             "backend": processor.backend,
+            "on_device": processor.parts_on_device(),
+            "order": order,
             "dimensions": size.dimensions,
             "sources": size.sources,
             "targets": size.targets(),
             "memory_bytes": memory as u64,
             "output_bytes": output as u64,
         });
-        let mut work = vec![format!("{} costs", self.translation.name())];
-        work.extend(timed_runs.map(|runs| format!("a calibration on {}", counted(runs, "run"))));
-        work.extend(self.saved.as_ref().map(|_| "predicted seconds".into()));
-        work.extend(self.writes_potential.then(|| "the potential".into()));
-        work.extend(self.partitions.map(|pieces| counted(pieces, "partition")));
-        let solver = if self.solves() { ", and more for the Laplace FMM's lists and expansions" } else { "" };
+        let mut work = vec![format!("{} costs", options.translation.name())];
+        work.extend(timed_runs.map(|plan| format!("a calibration on {}", counted(plan.trials.len(), "run"))));
+        work.extend(options.saved.as_ref().map(|_| "predicted seconds".into()));
+        work.extend(options.writes_potential.then(|| "the potential".into()));
+        work.extend(options.gradient.then(|| "the gradient".into()));
+        work.extend(options.partitions.map(|pieces| counted(pieces, "partition")));
+        let accuracy = match options.tolerance() {
+            Some(tolerance) if options.solves => format!("{order}, or as high as the tolerance {tolerance:e} needs"),
+            Some(tolerance) => format!("{order}, which usually meets the tolerance {tolerance:e}"),
+            None => order.to_string(),
+        };
+        let solver = if options.solves { ", and more for the Laplace FMM's lists and expansions" } else { "" };
         let rows = [
             ["model", NAME],
             ["particles", &size.in_words()],
             ["backend", &format!("{} ({})", processor.backend, processor.name)],
+            ["work", processor.share()],
             ["results", &work.join(", ")],
+            ["order", &accuracy],
             ["memory", &format!("about {}{solver}", bytes(memory))],
             ["output", &format!("about {}", bytes(output))],
         ];
@@ -148,16 +175,17 @@ impl Fmm {
     /// Times each part of a run, and writes nothing.
     pub(crate) fn bench(&self, processor: &Processor) -> Result<Summary> {
         let (particles, charges) = self.load()?;
-        let timings = self.saved_timings(particles.dimensions())?;
-        let (tree, tree_seconds) = shortest(|| self.build_tree(&particles, timings))?;
-        let (study, cost_seconds) = shortest(|| self.study(&tree, timings, processor.device.as_deref()))?;
-        let mut parts = vec![("tree", tree_seconds), ("lists_and_costs", cost_seconds)];
-        if self.solves() {
-            let measurement = self.measure(&particles, charges, &study.counts, Clock::Wall, BENCH_ROUNDS)?;
-            parts.extend(Stage::ALL.map(Stage::name).into_iter().zip(measurement.seconds));
-        }
+        let timings = self.options.saved_timings(particles.dimensions())?;
+        let (setting, field) = self.settle(&particles, charges, timings, Clock::Wall, BENCH_ROUNDS)?;
+        let Setting { tree, lists, orders } = &setting;
+        let mut parts = vec![
+            ("tree", shortest(|| self.options.plant(&particles, timings, *lists, orders, Stop::never()))?),
+            (LISTS_AND_COSTS, shortest(|| self.options.study(&setting, timings, processor.device.as_deref()))?),
+        ];
+        parts.extend(field.iter().flat_map(|field| Stage::ALL.map(Stage::name).into_iter().zip(field.seconds)));
         let total: f64 = parts.iter().map(|(_, seconds)| seconds).sum();
         let mut object = processor.describe(None, total);
+        object["order"] = json!(orders.highest());
         object["boxes"] = json!(tree.nodes().len());
         object["parts"] = parts.iter().map(|(name, seconds)| json!({ "name": name, "seconds": seconds })).collect();
 
@@ -173,13 +201,37 @@ impl Fmm {
             processor.backend,
             processor.name
         );
-        Summary::new(&object, format!("{on}\n\n{}", console::table(&rows)))
+        Summary::new(&object, format!("{on}\n{}\n\n{}", processor.share(), console::table(&rows)))
+    }
+
+    /// Finds the tree and orders, and runs the Laplace FMM on them `repeats` times if it is wanted. A calibration is
+    /// tested with random charges if the config has none.
+    fn settle(
+        &self,
+        particles: &Particles,
+        charges: Option<Vec<f64>>,
+        timings: Option<&Timings>,
+        clock: Clock,
+        repeats: usize,
+    ) -> Result<(Setting, Option<Field>)> {
+        let stop = Stop::never();
+        if !self.options.solves {
+            return Ok((self.options.first_setting(particles, timings, stop)?, None));
+        }
+        let charges = &charges.unwrap_or_else(|| uniform_values(particles.sources().len(), -1.0, 1.0, 0));
+        let problem = Problem { particles, charges, gradient: self.options.gradient, clock, stop };
+        let (setting, mut field) = self.options.solve(&problem, timings)?;
+        for _ in 1..repeats {
+            let again = problem.solve_unchecked(&Lists::new(&setting.tree, setting.lists)?, &setting.orders)?;
+            field.seconds.iter_mut().zip(again.seconds).for_each(|(shortest, time)| *shortest = shortest.min(time));
+        }
+        Ok((setting, Some(field)))
     }
 
     fn load(&self) -> Result<(Particles, Option<Vec<f64>>)> {
-        memory::require(memory::estimate(self.input.declared_size(), self.leaf_size), "the cost model")?;
+        memory::require(memory::estimate(self.input.declared_size(), self.options.leaf_size), "the cost model")?;
         let (particles, charges) = self.input.load()?;
-        memory::require(memory::beside_points(Size::of(&particles), self.leaf_size), "the cost model")?;
+        memory::require(memory::beside_points(Size::of(&particles), self.options.leaf_size), "the cost model")?;
         Ok((particles, charges))
     }
 
@@ -210,13 +262,9 @@ impl Fmm {
     }
 }
 
-fn shortest<T>(work: impl Fn() -> Result<T>) -> Result<(T, f64)> {
-    let mut least = f64::INFINITY;
-    for _ in 1..BENCH_ROUNDS {
+fn shortest<T>(work: impl Fn() -> Result<T>) -> Result<f64> {
+    (0..BENCH_ROUNDS).try_fold(f64::INFINITY, |least, _| {
         let (result, seconds) = Clock::Wall.time(&work);
-        result?;
-        least = least.min(seconds);
-    }
-    let (result, seconds) = Clock::Wall.time(&work);
-    Ok((result?, least.min(seconds)))
+        result.map(|_| least.min(seconds))
+    })
 }

@@ -7,7 +7,7 @@ pub use fit::fit_plain;
 use crate::error::ensure;
 use crate::particles::uniform_values;
 use crate::{
-    Clock, CostModel, Counts, Error, ListOptions, Lists, Orders, Particles, Prices, Stage, Translation,
+    Clock, CostModel, Counts, Error, ListOptions, Lists, Orders, Particles, Prices, Stage, Stop, Translation,
     TranslationModel, Tree, TreeOptions, laplace,
 };
 
@@ -78,6 +78,17 @@ impl Calibration {
         Self { translation: Translation::PdeAware, lanes, constants }
     }
 
+    /// The same if the solver finds gradients too. It then sums each pair of sources once if they are the targets.
+    #[doc(hidden)]
+    pub fn typical_for_gradient(particles: &Particles) -> Self {
+        let mut typical = Self::typical(particles.dimensions());
+        let direct = if particles.has_separate_targets() { 1.4 } else { 0.85 };
+        for (stage, factor) in [(Stage::EvalDirect, direct), (Stage::EvalMultipoles, 2.5), (Stage::EvalLocals, 2.5)] {
+            typical.constants.iter_mut().for_each(|term| term[stage as usize] *= factor);
+        }
+        typical
+    }
+
     /// The prices with which the [`CostModel`] gives seconds.
     pub fn prices(&self, tree: &Tree, orders: &Orders) -> Prices {
         let [per_operation, per_coefficient, per_entry, per_box] = self.constants;
@@ -146,6 +157,19 @@ impl Plan {
         particles: &Particles,
         tree_options: TreeOptions,
         list_options: ListOptions,
+        starting: impl FnMut(&Trial),
+    ) -> Result<Calibration, Error> {
+        self.calibrate_for(particles, false, tree_options, list_options, starting)
+    }
+
+    /// The same, for a solver that may find the `gradient` too.
+    #[doc(hidden)]
+    pub fn calibrate_for(
+        &self,
+        particles: &Particles,
+        gradient: bool,
+        tree_options: TreeOptions,
+        list_options: ListOptions,
         mut starting: impl FnMut(&Trial),
     ) -> Result<Calibration, Error> {
         ensure!(!self.trials.is_empty() && self.repeats > 0, "a calibration needs at least one run");
@@ -164,7 +188,9 @@ impl Plan {
                 }
                 let charges = uniform_values(subset.sources().len(), -1.0, 1.0, 0);
                 let lists = Lists::new(&tree, list_options)?;
-                let measured = laplace::solve(&subset, &lists, &trial.orders, &charges, self.clock)?.seconds;
+                let (clock, stop) = (self.clock, Stop::never());
+                let problem = laplace::Problem { particles: &subset, charges: &charges, gradient, clock, stop };
+                let measured = problem.solve_unchecked(&lists, &trial.orders)?.seconds;
                 shortest.iter_mut().zip(measured).for_each(|(shortest, time)| *shortest = shortest.min(time));
             }
         }

@@ -3,7 +3,9 @@
 //!
 //! The regular terms are `z^k`. The irregular ones are `-log |z|` and `conj(z^-k) / k`.
 
-use super::series::{Complex, Matrix, ROWS, Series, Shift, Translation, conjugate, factorials, product, scaled};
+use super::series::{
+    Complex, Matrix, ROWS, Series, Shift, Side, Translation, add_scaled, conjugate, factorials, product, scaled,
+};
 use super::simd::Lanes;
 
 pub(super) struct Circular {
@@ -27,7 +29,7 @@ impl Series for Circular {
         };
         Self {
             shifts: Shift::ALL.map(|shift| Matrix::new(max_order + 1, |n, k| entry(shift, n, k))),
-            reciprocals: (1..=max_order).map(|k| 1.0 / k as f64).collect(),
+            reciprocals: (1..=max_order + 1).map(|k| 1.0 / k as f64).collect(),
         }
     }
 
@@ -38,6 +40,27 @@ impl Series for Circular {
     #[inline(always)]
     fn kernel<V: Lanes>(square: V) -> V {
         V::splat(-0.5) * square.ln()
+    }
+
+    #[inline(always)]
+    fn kernel_and_slope<V: Lanes, const ROUGH: bool>(square: V) -> [V; 2] {
+        [square.if_positive(Self::kernel(square)), square.if_positive(V::splat(1.0) / square)]
+    }
+
+    /// The expansion is the real part of an analytic function `f`, so its gradient is `(Re f', -Im f')`.
+    fn differentiate(&self, side: Side, order: usize, terms: &[Complex<f64>], [x, y, _]: [&mut [Complex<f64>]; 3]) {
+        for (k, &[real, imaginary]) in terms[..=order].iter().enumerate() {
+            let (to, factor) = match side {
+                Side::Inside => (k.saturating_sub(1), k as f64),
+                Side::Outside => (k + 1, -((k + 1) as f64)),
+            };
+            add_scaled(&mut x[to], [real, imaginary], factor);
+            add_scaled(&mut y[to], [imaginary, -real], factor.abs());
+        }
+    }
+
+    fn irregular_size(degree: usize, _half_width: f64) -> f64 {
+        std::f64::consts::FRAC_1_SQRT_2 / degree.max(1) as f64
     }
 
     #[inline(always)]

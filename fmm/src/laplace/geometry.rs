@@ -27,7 +27,11 @@ impl<'a> Geometry<'a> {
     }
 
     pub(super) fn targets(&self, id: BoxId) -> &[[f64; 3]] {
-        &self.targets.as_ref().unwrap_or(&self.sources)[self.tree.node(id).targets()]
+        &self.all_targets()[self.tree.node(id).targets()]
+    }
+
+    pub(super) fn all_targets(&self) -> &[[f64; 3]] {
+        self.targets.as_ref().unwrap_or(&self.sources)
     }
 
     /// Positions from the centre of a box, in its half widths.
@@ -69,4 +73,15 @@ fn center_error(tree: &Tree, node: &Node) -> [f64; 3] {
 pub(super) fn load_points<V: Lanes>(points: &[[f64; 3]]) -> [V; 3] {
     let point = |lane: usize| points[lane.min(points.len() - 1)];
     [V::from_fn(|lane| point(lane)[0]), V::from_fn(|lane| point(lane)[1]), V::from_fn(|lane| point(lane)[2])]
+}
+
+/// From the points in the lanes to another: the offsets, and the squared distance in so many `dimensions`.
+#[inline(always)]
+pub(super) fn offsets_to<V: Lanes>(point: [f64; 3], others: [V; 3], dimensions: usize) -> ([V; 3], V) {
+    let offsets = [V::splat(point[0]) - others[0], V::splat(point[1]) - others[1], V::splat(point[2]) - others[2]];
+    let mut square = offsets[0] * offsets[0];
+    for &offset in &offsets[1..dimensions] {
+        square = offset.mul_add(offset, square);
+    }
+    (offsets, square)
 }

@@ -15,30 +15,36 @@
 //! # Ok::<(), sim_fmm::Error>(())
 //! ```
 
+mod check;
 mod circular;
 mod direct;
 mod exchange;
 mod geometry;
+mod mutual;
 mod operators;
+mod problem;
+mod reference;
 mod series;
 mod simd;
 mod spherical;
+mod suspicion;
 #[cfg(test)]
 mod tests;
+mod tolerance;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use rayon::prelude::*;
+#[doc(hidden)]
+pub use self::{check::Accuracy, problem::Field, problem::Problem, tolerance::Setting, tolerance::Tolerance};
 
+use self::check::norm;
 use self::circular::Circular;
-use self::geometry::Geometry;
-use self::operators::Operators;
+use self::reference::Reference;
 use self::series::Series;
-use self::simd::{MAX_LANES, Supported};
+use self::simd::Supported;
 use self::spherical::Spherical;
-use crate::driver::{self, Solution};
-use crate::error::ensure;
-use crate::{BoxId, Clock, Counts, Error, List, Lists, Node, Orders, Particles};
+use crate::driver::Solution;
+use crate::{BoxId, Clock, Counts, Error, List, Lists, Node, Orders, Particles, Stop};
 
 /// The highest expansion order. Rounding limits the accuracy before that.
 pub const MAX_ORDER: usize = 60;
@@ -51,31 +57,9 @@ pub fn solve(
     charges: &[f64],
     clock: Clock,
 ) -> Result<Solution, Error> {
-    let tree = lists.tree();
-    particles.check_charges(charges)?;
-    ensure!(orders.highest() <= MAX_ORDER, "the solver's highest order is {MAX_ORDER}, not {}", orders.highest());
-    ensure!(
-        (tree.source_order().len(), tree.target_order().len(), tree.dimensions())
-            == (particles.sources().len(), particles.targets().len(), particles.dimensions()),
-        "the lists belong to other particles"
-    );
-    let solve = if particles.dimensions() == 2 { solve_with::<Circular> } else { solve_with::<Spherical> };
-    solve(Supported::best(), particles, lists, orders, charges, clock)
-}
-
-fn solve_with<S: Series>(
-    simd: Supported,
-    particles: &Particles,
-    lists: &Lists,
-    orders: &Orders,
-    charges: &[f64],
-    clock: Clock,
-) -> Result<Solution, Error> {
-    let geometry = Geometry::new(lists.tree(), particles);
-    let operators = Operators { geometry, series: S::new(orders.highest()), orders, simd };
-    let mut solution = driver::run(lists, &operators, charges, clock)?;
-    solution.potentials.iter_mut().for_each(|potential| *potential *= S::KERNEL_FACTOR);
-    Ok(solution)
+    let problem = Problem { particles, charges, gradient: false, clock, stop: Stop::never() };
+    let Field { potentials, seconds, .. } = problem.solve_unchecked(lists, orders)?;
+    Ok(Solution { potentials, seconds })
 }
 
 /// The relative l2 error of the `potentials` against the direct sum, at up to `samples` evenly spaced targets.
@@ -86,23 +70,14 @@ pub fn sampled_error(particles: &Particles, charges: &[f64], potentials: &[f64],
     let targets: Vec<_> = rows.iter().map(|&row| particles.targets()[row]).collect();
     let sum = if particles.dimensions() == 2 { direct_sum::<Circular> } else { direct_sum::<Spherical> };
     let exact = sum(particles.sources(), charges, &targets);
-    let error = norm(&rows.iter().zip(&exact).map(|(&row, exact)| potentials[row] - exact).collect::<Vec<_>>());
-    if error == 0.0 { 0.0 } else { error / norm(&exact) }
+    let error = norm(rows.iter().zip(&exact).map(|(&row, exact)| potentials[row] - exact));
+    if error == 0.0 { 0.0 } else { error / norm(exact.iter().copied()) }
 }
 
-/// The l2 norm, without overflow. Calling `hypot` would make the binary need glibc 2.35.
-fn norm(values: &[f64]) -> f64 {
-    let scale = values.iter().fold(f64::MIN_POSITIVE, |scale, value| scale.max(value.abs()));
-    scale * values.iter().map(|value| (value / scale).powi(2)).sum::<f64>().sqrt()
-}
-
-fn direct_sum<S: Series>(sources: &[[f64; 3]], charges: &[f64], targets: &[[f64; 3]]) -> Vec<f64> {
-    let simd = Supported::best();
-    let mut sums = vec![0.0; targets.len()];
-    (targets.par_chunks(MAX_LANES), sums.par_chunks_mut(MAX_LANES)).into_par_iter().for_each(|(targets, sums)| {
-        direct::add::<S>(simd, std::iter::once((sources, charges)), targets, sums);
-    });
-    sums.into_iter().map(|sum| sum * S::KERNEL_FACTOR).collect()
+fn direct_sum<S: Series>(sources: &[[f64; 3]], weights: &[f64], targets: &[[f64; 3]]) -> Vec<f64> {
+    let (simd, stop) = (Supported::best(), Stop::never());
+    let reference = Reference { sources, weights, length: 1.0, gradient: false, simd, stop };
+    reference.at::<S>(targets).iter().map(|exact| exact.values[0] * S::KERNEL_FACTOR).collect()
 }
 
 /// About how many bytes the [`Lists`] and [`solve`] take for these counts.

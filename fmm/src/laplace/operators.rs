@@ -4,40 +4,49 @@
 
 use super::MAX_ORDER;
 use super::geometry::{Geometry, load_points};
-use super::series::{Complex, Series, Shift, Translation, zeros};
-use super::simd::{Lanes, MAX_LANES, Supported, Task};
+use super::series::{Complex, Series, Shift, Side, Translation, zeros};
+use super::simd::{Lanes, MAX_LANES, Supported, Task, add_to_rows};
 use crate::driver::{Expansion, Expansions};
-use crate::{BoxId, Orders};
+use crate::{BoxId, Orders, Stop};
 
 pub(super) struct Operators<'a, S> {
     pub(super) geometry: Geometry<'a>,
     pub(super) series: S,
     pub(super) orders: &'a Orders,
     pub(super) simd: Supported,
-}
-
-/// Whether particles lie inside the box of an expansion, where its regular terms apply, or far outside.
-#[derive(Clone, Copy)]
-enum Side {
-    Inside,
-    Outside,
+    /// Whether each target's potential is followed by its gradient.
+    pub(super) gradient: bool,
+    pub(super) stop: Stop<'a>,
 }
 
 impl<S: Series> Operators<'_, S> {
-    fn order(&self, id: BoxId) -> usize {
+    /// How many numbers each target has.
+    pub(super) fn width(&self) -> usize {
+        if self.gradient { 1 + S::DIMENSIONS } else { 1 }
+    }
+
+    pub(super) fn order(&self, id: BoxId) -> usize {
         self.orders.at(self.geometry.tree.node(id).level())
     }
 
-    fn half_width(&self, id: BoxId) -> f64 {
+    pub(super) fn half_width(&self, id: BoxId) -> f64 {
         self.geometry.tree.half_width(self.geometry.tree.node(id).level())
     }
 
     #[inline(always)]
-    fn fill_terms<V: Lanes>(&self, id: BoxId, side: Side, position: [V; 3], weight: V, terms: &mut [Complex<V>]) {
+    pub(super) fn fill_terms<V: Lanes>(
+        &self,
+        id: BoxId,
+        side: Side,
+        order: usize,
+        position: [V; 3],
+        weight: V,
+        terms: &mut [Complex<V>],
+    ) {
         let position = self.geometry.relative(id, position);
         match side {
-            Side::Inside => self.series.regular(self.order(id), position, weight, terms),
-            Side::Outside => self.series.irregular(self.order(id), position, self.half_width(id), weight, terms),
+            Side::Inside => self.series.regular(order, position, weight, terms),
+            Side::Outside => self.series.irregular(order, position, self.half_width(id), weight, terms),
         }
     }
 
@@ -114,9 +123,10 @@ impl<S: Series> Task for Form<'_, S> {
     #[inline(always)]
     fn run<V: Lanes>(self) {
         let (mut terms, mut sums) = (zeros::<V>(self.expansion.len() / 2), zeros(self.expansion.len() / 2));
+        let order = self.operators.order(self.id);
         for (sources, weights) in self.sources.chunks(V::WIDTH).zip(self.weights.chunks(V::WIDTH)) {
             let weight = V::from_fn(|lane| weights.get(lane).copied().unwrap_or(0.0));
-            self.operators.fill_terms(self.id, self.side, load_points(sources), weight, &mut terms);
+            self.operators.fill_terms(self.id, self.side, order, load_points(sources), weight, &mut terms);
             accumulate(&mut sums, &terms);
         }
         add_lanes_together(&sums, self.expansion);
@@ -130,7 +140,7 @@ struct Evaluate<'a, S, F> {
     side: Side,
     list: &'a [BoxId],
     expansion_of: F,
-    potentials: &'a mut [f64],
+    results: &'a mut [f64],
 }
 
 impl<'a, S: Series, F: Fn(BoxId) -> &'a [f64]> Task for Evaluate<'a, S, F> {
@@ -138,22 +148,41 @@ impl<'a, S: Series, F: Fn(BoxId) -> &'a [f64]> Task for Evaluate<'a, S, F> {
 
     #[inline(always)]
     fn run<V: Lanes>(self) {
-        let mut terms = zeros::<V>(S::terms(self.operators.orders.highest()));
-        let targets = self.operators.geometry.targets(self.id);
-        for (targets, potentials) in targets.chunks(V::WIDTH).zip(self.potentials.chunks_mut(V::WIDTH)) {
-            let position = load_points(targets);
-            let mut potential = V::zero();
-            for &source in self.list {
-                self.operators.fill_terms(source, self.side, position, V::splat(1.0), &mut terms);
-                potential = potential + dot((self.expansion_of)(source), terms.as_flattened());
+        let Self { operators, side, .. } = self;
+        let (width, room) = (operators.width(), S::terms(operators.orders.highest() + 1));
+        let mut terms = zeros::<V>(room);
+        let mut derivatives: [_; 3] =
+            std::array::from_fn(|_| vec![[0.0; 2]; if operators.gradient { room } else { 0 }]);
+        let mut vectors = Vec::new();
+        for targets in operators.geometry.targets(self.id).chunks(V::WIDTH) {
+            vectors.push((load_points::<V>(targets), [V::zero(); 4]));
+        }
+        for &source in self.list.iter().take_while(|_| !operators.stop.is_set()) {
+            let (expansion, mut order) = ((self.expansion_of)(source), operators.order(source));
+            if operators.gradient {
+                derivatives.iter_mut().for_each(|derivative| derivative.fill([0.0; 2]));
+                let derivatives = derivatives.each_mut().map(|derivative| &mut derivative[..]);
+                operators.series.differentiate(side, order, expansion.as_chunks().0, derivatives);
+                order += usize::from(side == Side::Outside);
             }
-            potential.add_to(potentials);
+            let per_length = V::splat(1.0 / operators.half_width(source));
+            for (position, sums) in &mut vectors {
+                operators.fill_terms(source, side, order, *position, V::splat(1.0), &mut terms);
+                sums[0] = sums[0] + dot(expansion, terms.as_flattened());
+                for (sum, derivative) in sums[1..width].iter_mut().zip(&derivatives) {
+                    let derivative = derivative[..S::terms(order)].as_flattened();
+                    *sum = dot(derivative, terms.as_flattened()).mul_add(per_length, *sum);
+                }
+            }
+        }
+        for ((_, sums), rows) in vectors.iter().zip(self.results.chunks_mut(width * V::WIDTH)) {
+            add_to_rows(&sums[..width], rows);
         }
     }
 }
 
 #[inline(always)]
-fn dot<V: Lanes>(coefficients: &[f64], terms: &[V]) -> V {
+pub(super) fn dot<V: Lanes>(coefficients: &[f64], terms: &[V]) -> V {
     let mut sums = [V::zero(); 4];
     let (groups, rest) = coefficients.as_chunks::<4>();
     for (group, terms) in groups.iter().zip(terms.as_chunks::<4>().0) {
@@ -243,12 +272,12 @@ impl<S: Series> Expansion for Operators<'_, S> {
         self.simd.run(Gather { operators: self, id, shift: Shift::Coarsen, list: &list, expansion_of, expansion });
     }
 
-    fn eval_direct(&self, id: BoxId, list: &[BoxId], weights: &[f64], potentials: &mut [f64]) {
+    fn eval_direct(&self, id: BoxId, list: &[BoxId], weights: &[f64], results: &mut [f64]) {
         let groups = list.iter().map(|&source| {
             let own = self.geometry.tree.node(source).sources();
             (&self.geometry.sources[own.clone()], &weights[own])
         });
-        super::direct::add::<S>(self.simd, groups, self.geometry.targets(id), potentials);
+        super::direct::add(self, &groups.collect::<Vec<_>>(), self.geometry.targets(id), results);
     }
 
     fn multipole_to_local(&self, id: BoxId, list: &[BoxId], multipoles: &Expansions, expansion: &mut [f64]) {
@@ -256,9 +285,9 @@ impl<S: Series> Expansion for Operators<'_, S> {
         self.simd.run(Gather { operators: self, id, shift: Shift::Convert, list, expansion_of, expansion });
     }
 
-    fn eval_multipoles(&self, id: BoxId, list: &[BoxId], multipoles: &Expansions, potentials: &mut [f64]) {
+    fn eval_multipoles(&self, id: BoxId, list: &[BoxId], multipoles: &Expansions, results: &mut [f64]) {
         let expansion_of = |source| multipoles.get(source);
-        self.simd.run(Evaluate { operators: self, id, side: Side::Outside, list, expansion_of, potentials });
+        self.simd.run(Evaluate { operators: self, id, side: Side::Outside, list, expansion_of, results });
     }
 
     fn form_local(&self, id: BoxId, list: &[BoxId], weights: &[f64], expansion: &mut [f64]) {
@@ -272,8 +301,8 @@ impl<S: Series> Expansion for Operators<'_, S> {
         self.simd.run(Refine { operators: self, id, local, children });
     }
 
-    fn eval_local(&self, id: BoxId, local: &[f64], potentials: &mut [f64]) {
+    fn eval_local(&self, id: BoxId, local: &[f64], results: &mut [f64]) {
         let expansion_of = |_| local;
-        self.simd.run(Evaluate { operators: self, id, side: Side::Inside, list: &[id], expansion_of, potentials });
+        self.simd.run(Evaluate { operators: self, id, side: Side::Inside, list: &[id], expansion_of, results });
     }
 }

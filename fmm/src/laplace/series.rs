@@ -26,8 +26,20 @@ pub(super) fn conjugate<V: Lanes>([real, imaginary]: Complex<V>) -> Complex<V> {
 }
 
 #[inline(always)]
+pub(super) fn add_scaled(sum: &mut Complex<f64>, term: Complex<f64>, factor: f64) {
+    *sum = [sum[0] + factor * term[0], sum[1] + factor * term[1]];
+}
+
+#[inline(always)]
 pub(super) fn zeros<V: Lanes>(count: usize) -> Vec<Complex<V>> {
     vec![[V::zero(); 2]; count]
+}
+
+/// Whether particles lie inside the box of an expansion, where its regular terms apply, or far outside.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Inside,
+    Outside,
 }
 
 /// The three translations.
@@ -63,7 +75,7 @@ pub(super) trait Series: Sync {
     /// What the sums over [`Series::kernel`] are multiplied by.
     const KERNEL_FACTOR: f64;
 
-    /// Prepares for expansions up to this order.
+    /// Prepares for expansions up to this order, and for their derivatives.
     fn new(max_order: usize) -> Self;
 
     /// The number of terms up to an order. Those of a lower order come first.
@@ -71,6 +83,18 @@ pub(super) trait Series: Sync {
 
     /// The kernel, for squared distances that are normal positive numbers.
     fn kernel<V: Lanes>(square: V) -> V;
+
+    /// The kernel `G(r)` and its slope `-G'(r) / r`, for a squared distance. Both are zero at distance zero.
+    /// If `ROUGH`, eight digits suffice.
+    fn kernel_and_slope<V: Lanes, const ROUGH: bool>(square: V) -> [V; 2];
+
+    /// Adds to `derivatives`, for each axis, the expansion of the derivative by the position in half widths.
+    /// `side` is where the expansion holds: inside they are one order shorter, and outside one longer.
+    /// Either way they have room for the longer.
+    fn differentiate(&self, side: Side, order: usize, terms: &[Complex<f64>], derivatives: [&mut [Complex<f64>]; 3]);
+
+    /// The root mean square of an irregular term of this `degree`, one half width from the centre of its box.
+    fn irregular_size(degree: usize, half_width: f64) -> f64;
 
     /// Sets `terms` to `weight` times the regular terms at a position.
     fn regular<V: Lanes>(&self, order: usize, position: [V; 3], weight: V, terms: &mut [Complex<V>]);

@@ -93,10 +93,33 @@ pub(super) trait Lanes:
         Self::splat(0.0)
     }
 
-    /// Adds each lane to a number, for as many as there are.
+    /// `1 / sqrt(self)` to eight digits or more.
     #[inline(always)]
-    fn add_to(self, sums: &mut [f64]) {
-        sums.iter_mut().zip(self.lanes()).for_each(|(sum, lane)| *sum += lane);
+    fn rough_inverse_sqrt(self) -> Self {
+        self.inverse_sqrt()
+    }
+
+    #[inline(always)]
+    fn load(values: &[f64]) -> Self {
+        let values = &values[..Self::WIDTH];
+        Self::from_fn(|lane| values[lane])
+    }
+
+    #[inline(always)]
+    fn store(self, values: &mut [f64]) {
+        values[..Self::WIDTH].copy_from_slice(self.lanes());
+    }
+
+    #[inline(always)]
+    fn power(mut self, mut exponent: usize) -> Self {
+        let mut power = Self::splat(1.0);
+        while exponent > 0 {
+            if exponent % 2 == 1 {
+                power = power * self;
+            }
+            (self, exponent) = (self * self, exponent / 2);
+        }
+        power
     }
 
     /// The natural logarithm of normal positive numbers, to within a few rounding errors.
@@ -111,6 +134,14 @@ pub(super) trait Lanes:
             series = series.mul_add(s * s, Self::splat(2.0 / f64::from(2 * term + 1)));
         }
         exponent.mul_add(Self::splat(std::f64::consts::LN_2), s * series)
+    }
+}
+
+/// Adds each lane of the `columns` to one row, for as many rows as there are.
+#[inline(always)]
+pub(super) fn add_to_rows<V: Lanes>(columns: &[V], rows: &mut [f64]) {
+    for (row, lane) in rows.chunks_exact_mut(columns.len()).zip(0..V::WIDTH) {
+        row.iter_mut().zip(columns).for_each(|(sum, column)| *sum += column.lanes()[lane]);
     }
 }
 

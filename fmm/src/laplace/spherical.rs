@@ -9,12 +9,16 @@
 //! (Dehnen, Comput. Astrophys. Cosmol. 1 (2014) 1). So the lanes share every matrix, whatever their offsets.
 
 use super::exchange::Exchange;
-use super::series::{Complex, Matrix, ROWS, Series, Shift, Translation, conjugate, factorials, product, scaled};
+use super::series::{
+    Complex, Matrix, ROWS, Series, Shift, Side, Translation, add_scaled, conjugate, factorials, product, scaled,
+};
 use super::simd::Lanes;
 
 pub(super) struct Spherical {
     /// For each term, the factors of the two terms of lower degree in its recurrence.
     recurrence: Vec<[f64; 2]>,
+    /// For each [`Side`] and each term, the factors of [`ladder`].
+    ladders: [Vec<[f64; 3]>; 2],
     exchange: Exchange,
     /// For each [`Shift`] and each `m`, the translation by a unit step along z between the degrees from `m` up.
     shifts: [Vec<Matrix>; 3],
@@ -32,6 +36,23 @@ fn recurrence(n: usize, m: usize) -> [f64; 2] {
     }
     let norm = (n * n - m * m).sqrt();
     [(2.0 * n - 1.0) / norm, -((n - 1.0) * (n - 1.0) - m * m).sqrt() / norm]
+}
+
+/// Differentiating term `(n, m)` gives terms of degree `n - 1` inside and `n + 1` outside. These are the factors of
+/// order `m - 1` in `(d/dx - i d/dy) / 2`, of order `m` in `d/dz`, and of order `m + 1` in `(d/dx + i d/dy) / 2`.
+fn ladder(side: Side, n: usize, m: usize) -> [f64; 3] {
+    let (sum, difference) = ((n + m) as f64, (n - m) as f64);
+    let (squares, sign) = match side {
+        Side::Inside => ([sum * (sum - 1.0), sum * difference, difference * (difference - 1.0)], 1.0),
+        Side::Outside => {
+            let (sum, difference) = (sum + 1.0, difference + 1.0);
+            ([difference * (difference + 1.0), sum * difference, sum * (sum + 1.0)], -1.0)
+        }
+    };
+    // Order 0 lacks the others' factor of sqrt(2), and its order -1 mirrors order 1.
+    let doubled_at = |order| if m == order { 2.0 } else { 1.0 };
+    let lower = if m == 0 { 0.0 } else { 0.5 * (squares[0] * doubled_at(1)).sqrt() };
+    [lower, sign * squares[1].sqrt(), -0.5 * (squares[2] * doubled_at(0)).sqrt()]
 }
 
 /// What term `(k, m)` adds to term `(n, m)`, apart from powers of the distance.
@@ -52,8 +73,11 @@ impl Series for Spherical {
     fn new(max_order: usize) -> Self {
         let factorial = factorials(2 * max_order);
         let matrix = |shift, m| Matrix::new(max_order + 1 - m, |n, k| shift_entry(shift, m, n + m, k + m, &factorial));
+        let terms = |order| (0..=order).flat_map(|n| (0..=n).map(move |m| (n, m)));
         Self {
-            recurrence: (0..=max_order).flat_map(|n| (0..=n).map(move |m| recurrence(n, m))).collect(),
+            recurrence: terms(max_order + 1).map(|(n, m)| recurrence(n, m)).collect(),
+            ladders: [Side::Inside, Side::Outside]
+                .map(|side| terms(max_order).map(|(n, m)| ladder(side, n, m)).collect()),
             exchange: Exchange::new(max_order),
             shifts: Shift::ALL.map(|shift| (0..=max_order).map(|m| matrix(shift, m)).collect()),
         }
@@ -66,6 +90,35 @@ impl Series for Spherical {
     #[inline(always)]
     fn kernel<V: Lanes>(square: V) -> V {
         square.inverse_sqrt()
+    }
+
+    #[inline(always)]
+    fn kernel_and_slope<V: Lanes, const ROUGH: bool>(square: V) -> [V; 2] {
+        let inverse = square.if_positive(if ROUGH { square.rough_inverse_sqrt() } else { square.inverse_sqrt() });
+        [inverse, inverse * inverse * inverse]
+    }
+
+    fn differentiate(&self, side: Side, order: usize, terms: &[Complex<f64>], [x, y, z]: [&mut [Complex<f64>]; 3]) {
+        for n in usize::from(side == Side::Inside)..=order {
+            let from = first_of_degree(n);
+            let to = first_of_degree(if side == Side::Inside { n - 1 } else { n + 1 });
+            let row = terms[from..][..=n].iter().zip(&self.ladders[side as usize][from..]);
+            // Orders beyond the degree have the factor 0, so it does no harm that they reach into the next degree.
+            for (m, (&[real, imaginary], &[lower, same, higher])) in row.enumerate() {
+                let term = [real, if m == 0 { 0.0 } else { imaginary }];
+                let turned = [-term[1], term[0]];
+                let below = to + m.saturating_sub(1);
+                add_scaled(&mut x[below], term, lower);
+                add_scaled(&mut y[below], turned, -lower);
+                add_scaled(&mut z[to + m], term, same);
+                add_scaled(&mut x[to + m + 1], term, higher);
+                add_scaled(&mut y[to + m + 1], turned, higher);
+            }
+        }
+    }
+
+    fn irregular_size(degree: usize, half_width: f64) -> f64 {
+        1.0 / (((2 * degree + 1) as f64).sqrt() * half_width)
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! Each instruction set of this processor against plain scalar arithmetic.
 
+use super::problem::Care;
 use super::simd::{Lanes, Task};
 use super::*;
 use crate::particles::{Distribution, uniform_values};
@@ -37,11 +38,22 @@ fn high_orders_reach_rounding_error_with_every_instruction_set() -> Result<(), E
         let charges = uniform_values(120, -1.0, 1.0, 4);
         let tree = Tree::new(&particles, TreeOptions::new(12))?;
         let lists = Lists::new(&tree, ListOptions { well_sep_is_n_away: 2, ..ListOptions::default() })?;
-        let solve = if dimensions == 2 { solve_with::<Circular> } else { solve_with::<Spherical> };
-        for simd in Supported::all() {
-            let potentials = solve(simd, &particles, &lists, &orders, &charges, Clock::Wall)?.potentials;
-            let error = sampled_error(&particles, &charges, &potentials, 120);
+        let problem = Problem {
+            particles: &particles,
+            charges: &charges,
+            gradient: true,
+            clock: Clock::Wall,
+            stop: Stop::never(),
+        };
+        for (simd, gradient) in Supported::all().into_iter().flat_map(|simd| [(simd, false), (simd, true)]) {
+            let field = Problem { gradient, ..problem }.solve_with(simd, &lists, &orders, Care::Checked)?;
+            let error = sampled_error(&particles, &charges, &field.potentials, 120);
             assert!(error < 1e-13, "{simd:?} in {dimensions}D: {error:e}");
+            assert!(
+                field.accuracy.iter().all(|of| of.error < 1e-13),
+                "{simd:?} in {dimensions}D: {:?}",
+                field.accuracy
+            );
         }
     }
     Ok(())

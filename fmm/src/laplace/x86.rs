@@ -141,6 +141,13 @@ impl Lanes for Avx512 {
     }
 
     #[inline(always)]
+    fn rough_inverse_sqrt(self) -> Self {
+        // SAFETY: the instructions are present.
+        let guess = Self(unsafe { _mm512_rsqrt14_pd(self.0) });
+        (Self::splat(-0.5) * guess).mul_add((self * guess).mul_add(guess, Self::splat(-1.0)), guess)
+    }
+
+    #[inline(always)]
     fn split_exponent(self) -> (Self, Self) {
         // SAFETY: the instructions are present.
         unsafe {

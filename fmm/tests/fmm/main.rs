@@ -3,6 +3,7 @@
 mod accuracy;
 mod answers;
 mod coverage;
+mod fields;
 mod fuzzing;
 mod reading;
 

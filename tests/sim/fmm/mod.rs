@@ -1,6 +1,7 @@
 //! The model `fmm`.
 
 mod commands;
+mod forces;
 mod input;
 mod reference;
 
