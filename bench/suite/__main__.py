@@ -53,6 +53,8 @@ def run(benchmark: Benchmark, sim: Sim, passed_on: list[str], may_install: bool)
     python = Path(sys.executable)
     if benchmark.requirements and may_install:
         python = python_with(benchmark.requirements, benchmark.needs_cupy())
+        if benchmark.imports_package:
+            subprocess.run([str(python), "-m", "pip", "install", "--quiet", ROOT], check=True)
     if benchmark.preparation:
         subprocess.run([str(python), "-m", f"bench.{benchmark.preparation}"], check=True)
     arguments = [str(sim.binary), *benchmark.options, *passed_on]

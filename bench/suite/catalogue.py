@@ -58,6 +58,8 @@ class Benchmark:
     needs: tuple[Need, ...] = ()
     #: A module that runs first, without arguments.
     preparation: str | None = None
+    #: Whether it imports sim's Python package, which is then built and installed beside its requirements.
+    imports_package: bool = False
     #: Studies take long and add no row to the table, so they run only when named.
     is_study: bool = False
 
@@ -97,6 +99,8 @@ BENCHMARKS = {
     "equations-py-pde": Benchmark("equations.spinodal_py_pde", requirements="equations"),
     "equations-devito": Benchmark("equations.heat_devito", requirements="equations", needs=(program("gcc"),)),
     "equations-pfhub": Benchmark("equations.pfhub", requirements="equations", is_study=True),
+    "python-fit": Benchmark("python.fit", requirements="python", imports_package=True),
+    "python-cases": Benchmark("python.cases", requirements="python", imports_package=True),
     "steady-pyamg": Benchmark("steady.against_pyamg", requirements="steady"),
     "steady-cpu": Benchmark("steady.scaling", ("--backend=cpu",)),
     "steady-gpu": Benchmark("steady.scaling", ("--backend=cuda",), needs=(backend("cuda"),)),
