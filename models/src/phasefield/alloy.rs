@@ -44,6 +44,8 @@ impl Phase {
 
     /// The temperatures around a stable one at which the phase is stable. They are an interval, since χ is linear.
     pub fn stable_range(&self, stable: f64) -> RangeInclusive<f64> {
+        // Kernels hold the limits, so their rounding should not follow a parameter of the temperature.
+        let stable = if self.is_stable_at(0.0) { 0.0 } else { stable };
         let limit = |far: f64| {
             let (mut inside, mut outside) = (stable, far);
             for _ in 0..256 {

@@ -6,6 +6,7 @@ use sim_core::{Action, Expr};
 use super::alloy::Alloy;
 use super::database::RealAlloy;
 use super::domain::Domain;
+use super::formulas::Formulas;
 use super::grains::census::Census;
 use super::grains::{self, Grains, Nucleation, Surroundings};
 use super::heat::{Balance, Heat, Store};
@@ -17,7 +18,7 @@ use super::series::Series;
 use super::stability::Stability;
 use super::step::{self, fractions};
 use super::study::AlloyStudy;
-use super::temperature::{Temperature, liquidus_quantity};
+use super::temperature::Temperature;
 use super::window::Window;
 use super::{Buffers, PhaseField, coefficients, dataset_names, doubts, validation};
 use crate::{DefinedFields, Expressions, Physics, Setup, Sides};
@@ -32,8 +33,8 @@ impl Physics for PhaseField {
         (grains::check_keys(config, keys, initial.as_ref()), validation::check_solute_keys(keys)).all()?;
         let (listed, offset) = (validation::melt_last(keys)?, program.param());
         let real = keys.alloy.as_ref().map(|real| RealAlloy::new(config, real, keys, &listed)).transpose()?;
-        let liquidus = real.as_ref().map(|real| real.liquidus.temperature);
-        let temperature = Temperature::new(&keys.temperature, config, setup, liquidus, offset)?;
+        let formulas = Formulas::new(config, setup, keys, real.as_ref().map(|real| real.liquidus.temperature));
+        let temperature = Temperature::new(&keys.temperature, formulas, offset)?;
         let tables = real.as_ref().map(|real| real.tabulate(keys, &listed, &temperature, setup)).transpose()?;
         let thermodynamics = match &tables {
             Some(tables) => Ok(tables.thermodynamics.clone()),
@@ -42,7 +43,7 @@ impl Physics for PhaseField {
         let alloy = thermodynamics.and_then(|all| Alloy::new(keys, &listed, all, grid.dimensions(), setup.seed));
         let mut expressions = Expressions::new(config, setup)?;
         let (alloy, sides) = (alloy, Sides::new(boundary, &mut expressions)).all()?;
-        let heat = keys.heat.as_ref().map(|heat| Heat::new(heat, config, setup, &temperature, &alloy, liquidus));
+        let heat = keys.heat.as_ref().map(|heat| Heat::new(heat, formulas, &temperature, &alloy));
         let (heat, domain) =
             (heat.transpose(), Domain::new(config, setup, keys, &alloy, &temperature, &sides)).all()?;
         let has_window = keys.window.is_some();
@@ -58,7 +59,7 @@ impl Physics for PhaseField {
         let phi_names = grains.as_ref().map_or(phi_names, |grains| grains.slots.names(&alloy));
         let phi = Buffers::new(&mut program, "phi", phi_names, &domain.phi_boundary);
         let mu = Buffers::new(&mut program, "mu", mu_names, &domain.mu_boundary);
-        let store = heat.map(|heat| heat.store(&mut program, &domain));
+        let store = heat.as_ref().map(|heat| heat.store(&mut program, &domain));
         let imposed = || temperature.imposed(periodic, alloy.is_real());
         let theta = store.map_or_else(imposed, Store::theta);
         let scheme = Scheme {
@@ -89,8 +90,13 @@ impl Physics for PhaseField {
         let fills = [phi, mu].into_iter().chain(conducted).map(|buffers| Action::Fill(buffers.fill));
         let check = initial::record_check(&mut program, phi.now, mu.now, grains.as_ref());
         let of_grains = grains.iter().flat_map(|grains| grains.quantities(phi.now)).collect();
-        let expressions = diagnostic_expressions(config, setup, &scheme, of_grains, shown, liquidus)?;
+        let expressions = diagnostic_expressions(formulas, &scheme, of_grains, shown)?;
         let defined = DefinedFields::new(setup, &mut program, &expressions, None, &outputs.datasets)?;
+        let balance = heat.as_ref().zip(store).map(|(heat, store)| {
+            let step = (&scheme, &fractions(phi.next, grains.as_ref()));
+            Balance::new(heat, store, &mut program, step, &temperature, expressions.clone())
+        });
+        let balance = balance.transpose()?;
         let census = grains.as_ref().map(|grains| Census::new(grains, &mut program, &scheme, phi.now));
         let mut warnings = grains.as_ref().map_or(Vec::new(), |grains| grains.warnings.clone());
         let study =
@@ -100,9 +106,7 @@ impl Physics for PhaseField {
         warnings.extend(doubts::list(&alloy, &temperature, study.as_ref(), grid));
         Ok(Self {
             begin: [Action::Launch(check)].into_iter().chain(fills).collect(),
-            balance: heat.zip(store).map(|(heat, store)| {
-                Balance::new(&heat, store, &mut program, &scheme, &fractions(phi.next, grains.as_ref()), &temperature)
-            }),
+            balance,
             series: Series::new(
                 setup,
                 &mut program,
@@ -133,18 +137,13 @@ impl Physics for PhaseField {
 
 /// A config's diagnostics may use the datasets, at positions that move with the window.
 fn diagnostic_expressions(
-    config: &Config,
-    setup: &Setup,
+    formulas: Formulas,
     scheme: &Scheme,
     mut quantities: Vec<(String, Expr)>,
     temperature: Option<Expr>,
-    liquidus: Option<f64>,
 ) -> Result<Expressions> {
     let values = [scheme.phi.to_vec(), scheme.mu.all(), scheme.concentration()].concat();
-    quantities.retain(|(name, _)| config.get(&format!("define.{name}")).is_none());
+    quantities.retain(|(name, _)| !formulas.config.defines(name));
     quantities.extend(dataset_names(scheme.alloy).concat().into_iter().zip(values));
-    let is_taken = config.get("define.temperature").is_some();
-    quantities.extend(temperature.filter(|_| !is_taken).map(|temperature| ("temperature".into(), temperature)));
-    quantities.extend(liquidus_quantity(liquidus));
-    Ok(Expressions::with_quantities(config, setup, &quantities)?.with_position(scheme.position()))
+    Ok(formulas.of(quantities, temperature)?.with_position(scheme.position()))
 }

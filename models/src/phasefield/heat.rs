@@ -1,18 +1,18 @@
 //! A temperature that follows from latent heat and cooling: one for the whole grid, or a field that is conducted.
 
-use sim_config::language::Uses;
-use sim_config::{At, Config};
-use sim_core::expr::{Op, Type};
-use sim_core::{Action, Expr, Kernel, Param, ProgramBuilder, Reduce, Reduction, Result, Simulation};
+use sim_config::At;
+use sim_core::expr::Type;
+use sim_core::{Action, Kernel, Param, ProgramBuilder, Reduce, Reduction, Result, Simulation};
 
 use super::Buffers;
 use super::alloy::{Alloy, Path};
 use super::domain::Domain;
+use super::extraction::Extraction;
+use super::formulas::Formulas;
 use super::keys::HeatKeys;
 use super::scheme::{Fractions, Scheme, Theta};
-use super::temperature::{Temperature, liquidus_quantity, lower};
-use crate::host::HostFunction;
-use crate::{Expressions, Setup};
+use super::temperature::Temperature;
+use crate::{Expressions, Totals};
 
 /// The name of the conducted θ in the output.
 pub(super) const SUPERHEAT: &str = "superheat";
@@ -23,23 +23,27 @@ const LEAST_PROGRESS: f64 = 0.8;
 const INTERVALS: u32 = 1000;
 
 /// The checked keys.
-#[derive(Clone, Copy)]
 pub(super) struct Heat {
     pub capacity: f64,
     pub conductivity: Option<f64>,
     pub reference: f64,
-    /// The heat that a step draws from each volume.
-    extracted: Expr,
+    extraction: Extraction,
+}
+
+/// What to expect of a run.
+pub(super) struct Outlook {
+    /// The least θ.
+    pub coldest: f64,
+    /// The greatest rate at which the extraction makes the temperature relax.
+    pub relaxation: f64,
 }
 
 impl Heat {
     pub fn new(
         keys: &At<HeatKeys>,
-        config: &Config,
-        setup: &Setup,
+        formulas: Formulas,
         temperature: &Temperature,
         alloy: &Alloy,
-        liquidus: Option<f64>,
     ) -> sim_config::Result<Self> {
         let refuse = |cause: &str, remedy: &str| Err(temperature.place.error(cause).help(remedy));
         if temperature.varies_in_time() {
@@ -61,29 +65,36 @@ impl Heat {
                 "move `reference` to the liquidus",
             );
         }
-        let mut expressions = Expressions::with_quantities(config, setup, &liquidus_quantity(liquidus))?;
-        let (time, dt) = (Param::TIME.expr(), Param::DT.expr());
-        let extraction = lower(&keys.extraction, Uses::TIME, &mut expressions)?;
         Ok(Self {
             capacity: keys.capacity.0,
             conductivity: keys.conductivity.as_ref().map(|conductivity| conductivity.0),
             reference: temperature.reference,
-            extracted: extraction.substitute(|node| (node == time).then(|| time + 0.5 * dt)) * dt,
+            extraction: Extraction::new(&keys.extraction, formulas, alloy, temperature)?,
         })
     }
 
-    /// The least θ to expect up to a time, if the solid lags somewhat behind the Scheil path.
-    pub fn coldest(&self, path: &Path, first: f64, end: f64) -> f64 {
-        let (extracted, dt) = (HostFunction::new(&[self.extracted]), end / f64::from(INTERVALS));
-        let (mut drawn, mut most) = (0.0, 0.0);
+    /// Cools a box from the θ `first` up to a time.
+    pub fn outlook(&self, path: Option<&Path>, first: f64, end: f64) -> Outlook {
+        let cooled = |drawn: f64| {
+            let without_freezing = first - drawn / self.capacity;
+            path.map_or(without_freezing, |path| self.on_path(path, first, drawn).max(without_freezing))
+        };
+        let (dt, mut drawn, mut most, mut relaxation) = (end / f64::from(INTERVALS), 0.0, 0.0, 0.0);
         for interval in 0..INTERVALS {
-            drawn += extracted
-                .evaluate(|input| if input == Op::Param(Param::DT) { dt } else { f64::from(interval) * dt })[0];
-            most = drawn.max(most);
+            let time = (f64::from(interval) + 0.5) * dt;
+            let [loss, slope] = self.extraction.at(interval, time, cooled(drawn) + self.reference);
+            // Implicitly, since an interval may be far longer than the time to relax.
+            drawn += loss * dt / (1.0 + slope * dt / self.capacity);
+            (most, relaxation) = (drawn.max(most), (slope / self.capacity).max(relaxation));
         }
+        Outlook { coldest: path.map_or(cooled(most), |path| self.on_path(path, first, most)), relaxation }
+    }
+
+    /// θ once some heat is drawn, if the solid lags somewhat behind the Scheil path.
+    fn on_path(&self, path: &Path, first: f64, drawn: f64) -> f64 {
         let given = |theta: f64, released: f64| self.capacity * (first - theta) + LEAST_PROGRESS * released;
-        let on_path = path.released.iter().find(|&&(theta, released)| given(theta, released) >= most);
-        let beyond = (first - (most - LEAST_PROGRESS * path.latent_heat) / self.capacity)
+        let on_path = path.released.iter().find(|&&(theta, released)| given(theta, released) >= drawn);
+        let beyond = (first - (drawn - LEAST_PROGRESS * path.latent_heat) / self.capacity)
             .min(path.released[path.released.len() - 1].0);
         on_path.map_or(beyond, |&(theta, _)| theta).min(first)
     }
@@ -120,31 +131,34 @@ impl Store {
 
 /// Changes the temperature between the steps of φ and μ.
 pub(super) enum Balance {
-    Uniform { theta: f64, params: [Param; 2], capacity: f64, released: Reduction, extracted: HostFunction },
-    Conducted { buffers: Buffers, start: Kernel, step: Kernel, rise: Param, warming: Kernel },
+    Uniform { totals: Totals, theta: f64, params: [Param; 2], capacity: f64, gain: Reduction },
+    Conducted { totals: Totals, buffers: Buffers, start: Kernel, step: Kernel, rise: Param, warming: Kernel },
 }
 
 impl Balance {
+    /// `expressions` knows the state before a step.
     pub fn new(
         heat: &Heat,
         store: Store,
         program: &mut ProgramBuilder,
-        scheme: &Scheme,
-        next_phi: &Fractions,
+        (scheme, next_phi): (&Scheme, &Fractions),
         first: &Temperature,
-    ) -> Self {
-        let released = scheme.latent_heat(next_phi, heat.reference);
-        match store {
+        mut expressions: Expressions,
+    ) -> sim_config::Result<Self> {
+        let (time, dt, mut totals) = (Param::TIME.expr(), Param::DT.expr(), Totals::default());
+        let extraction = expressions.source(&heat.extraction.formula, program, &mut totals)?.cast(Type::F64);
+        let extracted = extraction.substitute(|node| (node == time).then(|| time + 0.5 * dt)) * dt;
+        let gain = scheme.latent_heat(next_phi, heat.reference) - extracted;
+        Ok(match store {
             Store::Numbers(params) => Self::Uniform {
+                totals,
                 theta: first.at_top(),
                 params,
                 capacity: heat.capacity,
-                released: program.reduction("latent_heat", &[Reduce::Sum(released)]),
-                extracted: HostFunction::new(&[heat.extracted]),
+                gain: program.reduction("latent_heat", &[Reduce::Sum(gain)]),
             },
             Store::Field(buffers) => {
-                let gain =
-                    released - heat.extracted + scheme.conducted_heat(buffers.now, heat.conductivity.unwrap_or(0.0));
+                let gain = gain + scheme.conducted_heat(buffers.now, heat.conductivity.unwrap_or(0.0));
                 let next = buffers.now.get(0) + gain * (1.0 / heat.capacity);
                 let rise = program.param();
                 Self::Conducted {
@@ -157,9 +171,10 @@ impl Balance {
                     start: program.kernel("initial").store(buffers.now, &[first.in_cell]).auxiliary().add(),
                     step: program.kernel("heat").store_finite(buffers.next, &[next]).add(),
                     buffers,
+                    totals,
                 }
             }
-        }
+        })
     }
 
     /// Sets the first temperature.
@@ -190,14 +205,14 @@ impl Balance {
 
     /// Finds the temperature at the end of a step whose φ is known, and has `step_mu` use it.
     pub fn step(&mut self, simulation: &mut Simulation, step_mu: &[Action]) -> Result<()> {
+        let (Self::Uniform { totals, .. } | Self::Conducted { totals, .. }) = self;
+        totals.update(simulation)?;
         match self {
             Self::Conducted { buffers, step, .. } => {
                 simulation.run(&[&[Action::Launch(*step)], step_mu, &buffers.advance()].concat())
             }
-            Self::Uniform { theta, params: [now, next], capacity, released, extracted } => {
-                let released = simulation.reduce(*released)?[0] / simulation.grid().whole().len() as f64;
-                let param = |input| if let Op::Param(param) = input { simulation.get(param) } else { f64::NAN };
-                *theta += (released - extracted.evaluate(param)[0]) / *capacity;
+            Self::Uniform { theta, params: [now, next], capacity, gain, .. } => {
+                *theta += simulation.reduce(*gain)?[0] / simulation.grid().whole().len() as f64 / *capacity;
                 simulation.run(&[&[Action::Set(*next, *theta)], step_mu, &[Action::Set(*now, *theta)]].concat())
             }
         }

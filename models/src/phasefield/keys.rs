@@ -106,7 +106,8 @@ section! {
     pub struct HeatKeys {
         /// The heat capacity per volume, in J/(m³ K).
         pub capacity: Positive,
-        /// The heat that is drawn from each volume, in W/m³: an expression of t.
+        /// The heat that is drawn from each volume, in W/m³: an expression of t, the position and the state, such as
+        /// `h * (mean(temperature) - 300)`.
         pub extraction: Formula = 0,
         /// The thermal conductivity, in W/(m K). Without it the whole grid has one temperature.
         pub conductivity: Option<At<Positive>>,

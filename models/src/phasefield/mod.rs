@@ -8,6 +8,8 @@ mod database;
 mod dense;
 mod domain;
 mod doubts;
+mod extraction;
+mod formulas;
 mod grains;
 mod heat;
 mod initial;
@@ -31,7 +33,7 @@ use std::sync::Arc;
 
 use sim_core::{Action, Error, Fault, Field, Fill, Listing, Param, Program, ProgramBuilder, Result, Simulation};
 
-use crate::{Dataset, DefinedFields, Model};
+use crate::{Dataset, DefinedFields, Diagnostics, Model};
 use alloy::Alloy;
 pub use database::{RealAlloy, read_database};
 pub use grains::orientation::orientation_color;
@@ -156,6 +158,10 @@ impl Model for PhaseField {
 
     fn diagnostic_names(&self) -> Vec<String> {
         self.series.names()
+    }
+
+    fn config_diagnostics(&self) -> Option<&Diagnostics> {
+        Some(&self.series.asked)
     }
 
     fn warnings(&self) -> Vec<String> {

@@ -59,9 +59,14 @@ impl Stability<'_> {
         self.check_tau(config, at_start)?;
         // Later temperatures can only shorten the step, so a number of steps ends no later than this.
         let longest = || setup.dt.unwrap_or_else(|| cfl * self.bound(at_start));
-        let span = self.span(setup.end.unwrap_or_else(|| setup.steps.unwrap_or(0) as f64 * longest()))?;
+        let end = setup.end.unwrap_or_else(|| setup.steps.unwrap_or(0) as f64 * longest());
+        let span = self.span(end)?;
         self.check_tau(config, span)?;
-        let bound = self.bound(span);
+        let of_mixtures = self.bound(span);
+        // The rates add. That of the extraction counts twice, so that no step cools beyond its aim.
+        let relaxation =
+            self.heat.map_or(0.0, |heat| heat.outlook(self.alloy.path.as_ref(), at_start[0], end).relaxation);
+        let bound = of_mixtures / (1.0 + of_mixtures * relaxation);
         setup.dt.map_or(Ok(()), |dt| self.check_step(config, dt, bound))?;
         let without_heat = || Self { heat: None, ..*self }.bound(span);
         if setup.precision == Precision::F32 && self.heat.is_some() && bound * MOST_SHORTENING_IN_F32 < without_heat() {
@@ -71,8 +76,8 @@ impl Stability<'_> {
         let safe = self.safe_range(span, setup.dt.unwrap_or(cfl * bound));
         let stiff_at = self.alloy.path.as_ref().and_then(|path| {
             let usual = self.bound_at(path.released[0].0.clamp(span[0], span[1]));
-            let is_stiff = bound * STIFF_RATIO < usual;
-            is_stiff.then(|| self.samples(span).into_iter().find(|&theta| self.bound_at(theta) == bound))?
+            let is_stiff = of_mixtures * STIFF_RATIO < usual;
+            is_stiff.then(|| self.samples(span).into_iter().find(|&theta| self.bound_at(theta) == of_mixtures))?
         });
         Ok(Step { bound, stiff_at, derived: setup.cfl.map(|cfl| cfl * bound), span, safe })
     }
@@ -86,7 +91,7 @@ impl Stability<'_> {
         // Where the run decides, this is an estimate. The kernels stop a run that goes on to where its step is unstable.
         let least =
             if moves_with_front { least - (greatest - least) - temperature.cooling_rate() * end } else { least };
-        let least = self.heat.map_or(least, |heat| heat.coldest(path, least, end));
+        let least = self.heat.map_or(least, |heat| heat.outlook(Some(path), least, end).coldest);
         // Samples of an expression can miss a small hot spot.
         let is_open =
             moves_with_front || self.heat.is_some() || temperature.pulled.is_none() && temperature.varies_in_space();
@@ -124,6 +129,9 @@ impl Stability<'_> {
         let (limit, reason) = match self.diffusion_bound() {
             Some(limit) => {
                 (limit, "spacing² / (2 × axes × D), where D is the greatest `diffusivity` or `energy` / `tau`")
+            }
+            None if self.heat.is_some() => {
+                (bound, "that of the stiffest mixture of two phases, with the balance of heat")
             }
             None => (bound, "that of the stiffest mixture of two phases, at the temperatures of the run"),
         };

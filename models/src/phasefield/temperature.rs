@@ -1,14 +1,14 @@
 //! The imposed temperature, which with `heat` is the first one. θ is the temperature less the reference.
 
 use sim_config::language::Uses;
-use sim_config::{At, Config, Either, Formula, Place, Result};
+use sim_config::{At, Either, Formula, Place, Result};
 use sim_core::expr::{Op, Type, post_order};
 use sim_core::{Expr, Grid, Param};
 
+use super::formulas::Formulas;
 use super::keys::TemperatureKeys;
 use super::scheme::{Theta, moving_position};
 use crate::host::HostFunction;
-use crate::{Expressions, Setup};
 
 /// About this many points in space and time are tried for the extremes of an expression.
 const SAMPLES: f64 = 30_000.0;
@@ -47,25 +47,9 @@ pub(super) struct Temperature {
     offset: Param,
 }
 
-/// The name `liquidus`, for the expressions of a real alloy.
-pub(super) fn liquidus_quantity(liquidus: Option<f64>) -> Vec<(String, Expr)> {
-    liquidus.map(|liquidus| ("liquidus".into(), liquidus.into())).into_iter().collect()
-}
-
-/// An f64 expression that may depend on `uses` and on the liquidus.
-pub(super) fn lower(formula: &Formula, uses: Uses, expressions: &mut Expressions) -> Result<Expr> {
-    let term = expressions.scope.scalar(formula, uses | Uses::FIELDS)?;
-    Ok(expressions.lower(term).cast(Type::F64))
-}
-
 impl Temperature {
-    pub fn new(
-        keys: &At<Either<TemperatureKeys, Formula>>,
-        config: &Config,
-        setup: &Setup,
-        liquidus: Option<f64>,
-        offset: Param,
-    ) -> Result<Self> {
+    pub fn new(keys: &At<Either<TemperatureKeys, Formula>>, formulas: Formulas, offset: Param) -> Result<Self> {
+        let Formulas { setup, liquidus, .. } = formulas;
         let (grid, mut reference) = (setup.grid.clone(), liquidus.unwrap_or(0.0));
         let (pulled, in_cell) = match &keys.value {
             Either::Left(keys) => {
@@ -80,12 +64,12 @@ impl Temperature {
                 (Some(pulled), pulled.in_kernel(height, offset.expr() * grid.spacing()[0]))
             }
             Either::Right(formula) => {
-                let expressions = Expressions::with_quantities(config, setup, &liquidus_quantity(liquidus))?;
-                let mut expressions = expressions.with_position(moving_position(&grid, offset));
-                (None, lower(formula, Uses::SPACE | Uses::TIME, &mut expressions)? - reference)
+                let mut expressions = formulas.thermal(Vec::new(), None)?.with_position(moving_position(&grid, offset));
+                let term = expressions.scope.scalar(formula, Uses::SPACE | Uses::TIME | Uses::FIELDS)?;
+                (None, expressions.lower(term).cast(Type::F64) - reference)
             }
         };
-        let (place, on_host) = (keys.place.clone(), HostFunction::new(&[in_cell]));
+        let (place, on_host) = (keys.place.clone(), setup.parameters.on_host(&[in_cell]));
         Ok(Self { reference, pulled, in_cell, place, on_host, grid, offset })
     }
 

@@ -6,13 +6,59 @@
 use sim_core::{Action, Expr, Field, Kernel, Param, ProgramBuilder, Reduce, Reduction, Result, Simulation, Vector};
 
 use super::operator::Operator;
-use super::scales::{Goal, Sizes};
-use super::update;
+use super::scales::{Goal, Scales, Sizes};
+use super::{System, greatest_sizes, update};
+
+/// The methods that a system may need.
+pub(super) struct Krylov {
+    space: Space,
+    clear: Kernel,
+    symmetric: Option<ConjugateGradients>,
+    general: Option<BiCgStab>,
+}
+
+impl Krylov {
+    pub fn new(program: &mut ProgramBuilder, system: &System, operator: &Operator) -> Self {
+        let may_clip = system.matrices.iter().any(|matrix| matrix.sink != 0.0.into());
+        let (space, zeros) = (Space::new(program, operator), vec![0.0.into(); operator.names.len()]);
+        Self {
+            clear: update(program, "clear", &[(operator.correction, &zeros)]),
+            symmetric: system.is_symmetric.then(|| ConjugateGradients::new(program, operator, &space)),
+            general: (!system.is_symmetric || may_clip).then(|| BiCgStab::new(program, operator, &space)),
+            space,
+        }
+    }
+
+    /// BiCGStab, if the present matrices need it.
+    fn general(&self, operator: &Operator) -> Option<&BiCgStab> {
+        let is_clipped = operator.survey.0.iter().any(|findings| findings.is_clipped);
+        self.general.as_ref().filter(|_| self.symmetric.is_none() || is_clipped)
+    }
+
+    /// Whether the error that a solve reports is that of its result. That of BiCGStab may drift from it.
+    pub fn is_exact(&self, operator: &Operator) -> bool {
+        self.general(operator).is_none()
+    }
+
+    /// Takes in M R, which must have just been measured.
+    pub fn start(&self, simulation: &mut Simulation, operator: &mut Operator, scales: &mut Scales) -> Result<()> {
+        self.general(operator).map_or(Ok(()), |general| general.start(simulation, operator, scales))
+    }
+
+    /// Leaves δ in the operator's correction, and returns the sizes that adding it would give.
+    pub fn solve(&self, simulation: &mut Simulation, operator: &mut Operator, goal: &Goal) -> Result<Sizes> {
+        self.space.weights.iter().zip(goal.weights).for_each(|(&param, &weight)| simulation.set(param, weight));
+        simulation.run(&[Action::Launch(self.clear)])?;
+        match (self.general(operator), &self.symmetric) {
+            (Some(general), _) => general.solve(simulation, operator, &self.space, goal),
+            (None, Some(symmetric)) => symmetric.solve(simulation, operator, &self.space, goal),
+            (None, None) => unreachable!("a system that is not symmetric has BiCGStab"),
+        }
+    }
+}
 
 /// What both methods share.
-pub(super) struct Space {
-    /// What they add δ to: the unknowns themselves if the equations are linear.
-    pub target: Field,
+struct Space {
     /// The unknowns with δ.
     result: Vector,
     weights: Vec<Param>,
@@ -22,15 +68,10 @@ pub(super) struct Space {
 }
 
 impl Space {
-    pub fn new(program: &mut ProgramBuilder, operator: &Operator) -> Self {
-        let (field, [alpha, beta, omega]) = (operator.field, [(); 3].map(|()| program.param()));
-        let target = if operator.is_linear { field } else { program.field("correction", &operator.names) };
-        let result = if operator.is_linear { all(field) } else { all(field) + target.all() };
-        Self { target, result, weights: operator.names.iter().map(|_| program.param()).collect(), alpha, beta, omega }
-    }
-
-    pub fn set_weights(&self, simulation: &mut Simulation, weights: &[f64]) {
-        self.weights.iter().zip(weights).for_each(|(&param, &weight)| simulation.set(param, weight));
+    fn new(program: &mut ProgramBuilder, operator: &Operator) -> Self {
+        let [alpha, beta, omega] = [(); 3].map(|()| program.param());
+        let weights = operator.names.iter().map(|_| program.param()).collect();
+        Self { result: all(operator.field) + operator.correction.all(), weights, alpha, beta, omega }
     }
 
     fn weighted(&self, field: Field) -> Vector {
@@ -39,8 +80,7 @@ impl Space {
 
     /// The items that [`Sizes::of`] reads, and then one sum.
     fn progress(&self, errors: Field, summed: Expr) -> Vec<Reduce> {
-        let sizes = errors.all().into_iter().chain(self.result.clone()).map(|value| Reduce::Max(value.abs()));
-        sizes.chain([Reduce::Sum(summed)]).collect()
+        [greatest_sizes(errors.all()), greatest_sizes(self.result.clone()), vec![Reduce::Sum(summed)]].concat()
     }
 
     /// `start` plus β times the `rest`, which is left from an earlier solve when β is 0.
@@ -62,7 +102,7 @@ fn launch_with(simulation: &mut Simulation, kernel: Kernel, param: Param, value:
     simulation.run(&[Action::Set(param, value), Action::Launch(kernel)])
 }
 
-pub(super) struct ConjugateGradients {
+struct ConjugateGradients {
     turn: Kernel,
     curvature: Reduction,
     advance: Kernel,
@@ -70,32 +110,25 @@ pub(super) struct ConjugateGradients {
 }
 
 impl ConjugateGradients {
-    pub fn new(program: &mut ProgramBuilder, operator: &Operator, space: &Space) -> Self {
+    fn new(program: &mut ProgramBuilder, operator: &Operator, space: &Space) -> Self {
         let (multigrid, direction) = (&operator.multigrid, operator.direction);
         let (residual, estimate, image) = (multigrid.rhs(), multigrid.solution(), multigrid.scratch());
         // One weight for all keeps the products within range, and the derivative symmetric.
         let product = |a: Field, b: Field| (all(a) * space.weights[0]).dot(&b.all());
-        let moved = all(space.target) + all(direction) * space.alpha;
+        let moved = all(operator.correction) + all(direction) * space.alpha;
         Self {
             turn: update(program, "turn", &[(direction, &space.renewed(estimate, all(direction)))]),
             curvature: program.reduction("curvature", &[Reduce::Sum(product(direction, image))]),
             advance: update(
                 program,
                 "advance",
-                &[(space.target, &moved), (residual, &(all(residual) - all(image) * space.alpha))],
+                &[(operator.correction, &moved), (residual, &(all(residual) - all(image) * space.alpha))],
             ),
             progress: program.reduction("progress", &space.progress(estimate, product(estimate, residual))),
         }
     }
 
-    /// Returns the last sizes.
-    pub fn solve(
-        &self,
-        simulation: &mut Simulation,
-        operator: &mut Operator,
-        space: &Space,
-        goal: &Goal,
-    ) -> Result<Sizes> {
+    fn solve(&self, simulation: &mut Simulation, operator: &mut Operator, space: &Space, goal: &Goal) -> Result<Sizes> {
         let ((mut sizes, mut rho), mut beta) = (measured(simulation, self.progress)?, 0.0);
         while operator.has_cycles_left() {
             launch_with(simulation, self.turn, space.beta, beta)?;
@@ -105,6 +138,10 @@ impl ConjugateGradients {
                 break;
             }
             launch_with(simulation, self.advance, space.alpha, alpha)?;
+            if goal.is_thorough {
+                // The mean that rounding has left is all that would remain of so small a residual.
+                operator.balance(simulation)?;
+            }
             operator.cycle(simulation)?;
             let earlier = rho;
             (sizes, rho) = measured(simulation, self.progress)?;
@@ -117,7 +154,7 @@ impl ConjugateGradients {
     }
 }
 
-pub(super) struct BiCgStab {
+struct BiCgStab {
     /// The preconditioned residual.
     residual: Field,
     start: Kernel,
@@ -131,8 +168,8 @@ pub(super) struct BiCgStab {
 }
 
 impl BiCgStab {
-    pub fn new(program: &mut ProgramBuilder, operator: &Operator, space: &Space) -> Self {
-        let (direction, latest, target) = (operator.direction, operator.multigrid.solution(), space.target);
+    fn new(program: &mut ProgramBuilder, operator: &Operator, space: &Space) -> Self {
+        let (direction, latest, target) = (operator.direction, operator.multigrid.solution(), operator.correction);
         let (residual, image) = (program.twin(direction), program.field("image", &operator.names));
         // A shadow residual that is a formula takes no memory.
         let shadow: Vector = (0..direction.components()).map(|own| scatter(program, own)).collect();
@@ -147,8 +184,7 @@ impl BiCgStab {
         let probe = (direction.components() > 1).then(|| {
             let reach = all(operator.field).with(&residual.all(), |value, error| value.abs() + error.abs());
             let scattered = update(program, "probe", &[(direction, &reach.with(&shadow, |size, share| size * share))]);
-            let sizes: Vec<_> = latest.all().into_iter().map(|value| Reduce::Max(value.abs())).collect();
-            (scattered, program.reduction("probe", &sizes))
+            (scattered, program.reduction("probe", &greatest_sizes(latest.all())))
         });
         Self {
             start: update(program, "start", &[(residual, &all(latest))]),
@@ -161,23 +197,17 @@ impl BiCgStab {
         }
     }
 
-    /// Takes M R. For several unknowns it returns how much of each a rough change of all, by their sizes, causes.
-    pub fn start(&self, simulation: &mut Simulation, operator: &mut Operator) -> Result<Option<Vec<f64>>> {
+    /// Takes M R. For several unknowns it finds how much of each a rough change of all, by their sizes, causes.
+    fn start(&self, simulation: &mut Simulation, operator: &mut Operator, scales: &mut Scales) -> Result<()> {
         simulation.run(&[Action::Launch(self.start)])?;
-        let Some((scatter, sizes)) = self.probe else { return Ok(None) };
+        let Some((scatter, sizes)) = self.probe else { return Ok(()) };
         simulation.run(&[Action::Launch(scatter)])?;
         operator.apply_and_cycle(simulation)?;
-        simulation.reduce(sizes).map(Some)
+        simulation.reduce(sizes).map(|induced| scales.set_induced(induced))
     }
 
-    pub fn solve(
-        &self,
-        simulation: &mut Simulation,
-        operator: &mut Operator,
-        space: &Space,
-        goal: &Goal,
-    ) -> Result<()> {
-        let (mut rho, mut beta) = (measured(simulation, self.progress)?.1, 0.0_f64);
+    fn solve(&self, simulation: &mut Simulation, operator: &mut Operator, space: &Space, goal: &Goal) -> Result<Sizes> {
+        let ((mut sizes, mut rho), mut beta) = (measured(simulation, self.progress)?, 0.0_f64);
         let exchange = [Action::Swap(operator.direction, self.residual)];
         while operator.has_cycles_left() && beta.is_finite() {
             launch_with(simulation, self.turn, space.beta, beta)?;
@@ -187,7 +217,8 @@ impl BiCgStab {
                 break;
             }
             launch_with(simulation, self.halves[0], space.alpha, alpha)?;
-            if goal.is_reached(&measured(simulation, self.progress)?.0) || !operator.has_cycles_left() {
+            sizes = measured(simulation, self.progress)?.0;
+            if goal.is_reached(&sizes) || !operator.has_cycles_left() {
                 break;
             }
 
@@ -200,13 +231,14 @@ impl BiCgStab {
                 break;
             }
             launch_with(simulation, self.halves[1], space.omega, omega)?;
-            let (sizes, next) = measured(simulation, self.progress)?;
+            let earlier = rho;
+            (sizes, rho) = measured(simulation, self.progress)?;
             if goal.is_reached(&sizes) {
                 break;
             }
-            (beta, rho) = (next / rho * (alpha / omega), next);
+            beta = rho / earlier * (alpha / omega);
         }
-        Ok(())
+        Ok(sizes)
     }
 }
 

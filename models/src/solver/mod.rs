@@ -27,17 +27,23 @@
 //! ```
 
 mod coarsening;
+mod complaints;
 mod floating;
+mod iterate;
 mod krylov;
 mod multigrid;
 mod newton;
 mod operator;
+mod packing;
 mod scales;
+mod solve;
+mod survey;
+mod tier;
 
-use sim_core::{Boundary, Expr, Field, Kernel, ProgramBuilder};
+use sim_core::{Boundary, Expr, Field, Kernel, ProgramBuilder, Reduce};
 
 pub use multigrid::Multigrid;
-pub use newton::Solver;
+pub use solve::Solver;
 
 /// A matrix of 3, 5 or 7 points: (B x)ᵢ = (sink + Σ sides) xᵢ + Σ faces (xᵢ − its neighbour).
 #[derive(Clone, Debug)]
@@ -113,6 +119,11 @@ impl System {
 /// A kernel outside the schedule that writes some fields.
 fn update(program: &mut ProgramBuilder, name: &str, stores: &[(Field, &[Expr])]) -> Kernel {
     stores.iter().fold(program.kernel(name).auxiliary(), |kernel, &(field, values)| kernel.store(field, values)).add()
+}
+
+/// The greatest size of each value over the grid.
+fn greatest_sizes(values: impl IntoIterator<Item = Expr>) -> Vec<Reduce> {
+    values.into_iter().map(|value| Reduce::Max(value.abs())).collect()
 }
 
 /// The greatest of some sizes, or NaN if one is.

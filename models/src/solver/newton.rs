@@ -1,313 +1,179 @@
-//! Newton's method around the linear solves, and what is said when it fails.
+//! The iteration around the linear solves: Newton's, and Picard's where that makes no headway.
 
-use sim_core::{Action, Error, Expr, Kernel, Param, ProgramBuilder, Reduce, Reduction, Result, Simulation, Vector};
+use sim_core::{ProgramBuilder, Result, Simulation};
 
-use super::floating::Imbalance;
-use super::krylov::{BiCgStab, ConjugateGradients, Space};
+use super::System;
+use super::iterate::{Iterate, Unknowns};
+use super::krylov::Krylov;
 use super::operator::Operator;
-use super::scales::{Goal, Scales, Sizes, weighted_error};
-use super::{System, greatest, update};
+use super::scales::{Goal, Scales, Sizes, weighted};
 
-/// The share of its error that a step of Newton's method may leave in its linear equations.
+/// The share of its error that a step may leave in its linear equations, if R is nonlinear.
 const FORCING: f64 = 0.01;
 const MOST_HALVINGS: i32 = 20;
-/// A net source above this share of an equation's greatest size is no rounding.
-const NET_SOURCE: f64 = 1e-6;
-/// An unknown that is this much of a constant has been held to too loose a tolerance.
-const MOSTLY_MEAN: f64 = 0.9;
+/// Far from the solution, the derivative of a varying coefficient can make A too hard for any number of cycles.
+const MOST_NEWTON_CYCLES: u64 = 100;
+/// Picard's steps go on until the error is this share of that at which Newton's failed.
+const PICARD_SHARE: f64 = 0.1;
+/// The factor by which one of them may raise the error, as while a front of high conductivity advances.
+const PICARD_GROWTH: f64 = 2.0;
+/// The share of its first error that one linear solve can reach before rounding misleads it.
+const DEEPEST_SHARE: f64 = 1e-12;
 
-/// Solves a [`System`]. Nothing but the unknowns carries over from one solve to the next.
-pub struct Solver {
-    operator: Operator,
-    space: Space,
-    symmetric: Option<ConjugateGradients>,
-    general: Option<BiCgStab>,
-    tolerance: f64,
-    max_cycles: u64,
-    is_constant: bool,
-    is_built: bool,
-    has_warned: bool,
-    /// Of each unknown's error, then of each unknown, of each residual, and of each residual where its matrix is empty.
-    sizes: Reduction,
-    save: Kernel,
-    /// Sets the unknowns to what was saved plus a share of δ, or to zero.
-    trial: (Kernel, [Param; 2]),
-    clear: Option<Kernel>,
-    check: Kernel,
-    /// The first cell in which an unknown's error, or its residual where its matrix is empty, has some size.
-    locate: (Reduction, [Param; 3]),
+/// Why there is no solution.
+pub(super) enum Failure {
+    OutOfCycles(Scales),
+    NoStep(Scales),
 }
 
-/// What is known of an iterate.
-struct Iterate {
-    sizes: Sizes,
-    is_finite: bool,
-    /// For each unknown, the greatest residual in cells where nothing in its matrix can change that.
-    stuck: Vec<f64>,
-    imbalances: Vec<Imbalance>,
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    Newton,
+    /// Solves with B in the place of A.
+    Picard,
+    /// Newton's, to an error that no contrast can hide. The estimate cannot judge such a step.
+    Thorough,
 }
 
-impl Solver {
-    /// Adds the fields, levels and kernels.
-    ///
-    /// # Panics
-    ///
-    /// If an unknown lacks its residual or matrix, or if a ghost is not linear in the unknowns.
-    pub fn new(program: &mut ProgramBuilder, system: System) -> Self {
-        let (field, count) = (system.field, system.field.components());
-        let lengths = [system.residuals.len(), system.matrices.len(), system.may_float.len()];
-        assert!(lengths == [count; 3], "each unknown needs a residual and a matrix");
-        let operator = Operator::new(program, &system);
-        let (space, multigrid) = (Space::new(program, &operator), &operator.multigrid);
-        let may_clip = system.matrices.iter().any(|matrix| matrix.sink != 0.0.into());
+pub(super) struct Newton {
+    pub operator: Operator,
+    pub unknowns: Unknowns,
+    pub tolerance: f64,
+    krylov: Krylov,
+}
 
-        let (residuals, errors) = (multigrid.rhs().all(), multigrid.solution().all());
-        let stuck: Vec<_> = (0..count).map(|own| multigrid.is_active(own).select(0.0, residuals[own])).collect();
-        let sizes =
-            [&errors[..], &field.all(), &residuals, &stuck].concat().into_iter().map(|value| Reduce::Max(value.abs()));
-        let [keeps, share, unknown, is_stuck, least] = [(); 5].map(|()| program.param());
-        let correction = |own| if operator.is_linear { 0.0.into() } else { space.target.get(own) * share };
-        let tried = |own| {
-            let saved = operator.direction.get(own);
-            keeps.expr().equals(0.0).select(0.0, share.expr().equals(0.0).select(saved, saved + correction(own)))
-        };
-        let chosen = |others, own: usize| {
-            unknown
-                .expr()
-                .equals(own as f64)
-                .select(is_stuck.expr().equals(0.0).select(errors[own], stuck[own]), others)
-        };
-        let (size, cells) = ((0..count).fold(Expr::from(0.0), chosen).abs(), program.grid().cells());
-        let number = (0..3).rev().fold(Expr::from(0.0), |number, axis| number * cells[axis] as f64 + Expr::index(axis));
-        let check =
-            residuals.iter().zip(&operator.names).fold(program.kernel("check_steady"), |kernel, (value, name)| {
-                kernel.require(value.is_finite(), format!("the equation of `{name}` is not finite"))
-            });
-        Self {
-            check: check.auxiliary().add(),
-            symmetric: system.is_symmetric.then(|| ConjugateGradients::new(program, &operator, &space)),
-            general: (!system.is_symmetric || may_clip).then(|| BiCgStab::new(program, &operator, &space)),
-            sizes: program.reduction("sizes", &sizes.collect::<Vec<_>>()),
-            save: operator.record_saving(program),
-            trial: (update(program, "trial", &[(field, &(0..count).map(tried).collect::<Vector>())]), [keeps, share]),
-            clear: (!operator.is_linear).then(|| update(program, "clear", &[(space.target, &vec![0.0.into(); count])])),
-            locate: (
-                program.reduction("locate", &[Reduce::Min(size.lt(least).select(f64::INFINITY, number))]),
-                [unknown, is_stuck, least],
-            ),
-            tolerance: system.tolerance,
-            max_cycles: system.max_cycles,
-            is_constant: system.is_constant && !operator.follows_unknowns,
-            is_built: false,
-            has_warned: false,
-            operator,
-            space,
-        }
+impl Newton {
+    pub fn new(program: &mut ProgramBuilder, system: &System) -> Self {
+        let operator = Operator::new(program, system);
+        let (unknowns, krylov) = (Unknowns::new(program, &operator), Krylov::new(program, system, &operator));
+        Self { operator, unknowns, tolerance: system.tolerance, krylov }
     }
 
-    /// The cycles of all solves so far. One for each unknown counts as one.
-    pub fn cycles(&self) -> u64 {
-        self.operator.cycles
+    pub fn measure(&mut self, simulation: &mut Simulation) -> Result<Iterate> {
+        self.unknowns.measure(simulation, &mut self.operator)
     }
 
-    /// Makes the next solve take in the matrices anew, although they are constant.
-    pub fn forget(&mut self) {
-        self.is_built = false;
-    }
-
-    /// Replaces the unknowns by the solution, and fills their ghosts. Those of the other fields must be filled.
-    ///
-    /// It fails if it finds no solution. An equation that is not finite to begin with is a [`Fault`](sim_core::Fault)
-    /// instead, so that a step which has led there can be retried.
-    pub fn solve(&mut self, simulation: &mut Simulation) -> Result<()> {
-        self.operator.last_cycle = self.operator.cycles.saturating_add(self.max_cycles);
-        if !(self.is_built && self.is_constant) {
-            self.operator.rebuild(simulation, true)?;
-            self.is_built = true;
-        }
-        let first = self.measure(simulation)?;
-        if !first.is_finite {
-            return simulation.run(&[Action::Launch(self.check)]);
-        }
-        let sizes: Vec<_> = first.imbalances.iter().map(|imbalance| imbalance.size).collect();
-        let last = self.iterate(simulation, first)?;
-        if let Some(floating) = self.operator.afloat() {
-            let means = floating.centre(simulation)?;
-            if greatest(means) > MOSTLY_MEAN * greatest(last.sizes.values) {
-                let centred = self.measure(simulation)?;
-                self.iterate(simulation, centred)?;
-                self.operator.afloat().map(|floating| floating.centre(simulation)).transpose()?;
-            }
-            self.warn_of_net_sources(simulation, &last.imbalances, &sizes)?;
-        }
-        simulation.run(&[self.operator.fill])
-    }
-
-    fn measure(&mut self, simulation: &mut Simulation) -> Result<Iterate> {
-        let imbalances = self.operator.evaluate(simulation)?;
-        self.operator.cycle(simulation)?;
-        let (reduced, count) = (simulation.reduce(self.sizes)?, self.operator.names.len());
-        let is_finite = reduced[2 * count..].iter().all(|size| size.is_finite());
-        Ok(Iterate { sizes: Sizes::of(&reduced, count), is_finite, stuck: reduced[3 * count..].into(), imbalances })
-    }
-
-    fn iterate(&mut self, simulation: &mut Simulation, mut now: Iterate) -> Result<Iterate> {
-        let mut scales = Scales::new(self.tolerance, &now.sizes);
+    /// Goes on from an iterate that has just been measured.
+    pub fn iterate(&mut self, simulation: &mut Simulation, mut now: Iterate) -> Result<Result<Iterate, Failure>> {
+        let (mut scales, mut is_confirmed) = (Scales::new(self.tolerance, &now.sizes), false);
+        // Where Newton's method last failed, for as long as Picard's stands in.
+        let mut setback: Option<Sizes> = None;
         loop {
             scales.note(&now.sizes);
-            let general = self.general.as_ref().filter(|_| self.symmetric.is_none() || self.operator.is_clipped);
-            if let Some(general) = general.filter(|_| !scales.are_met(&now.sizes) && self.operator.has_cycles_left())
-                && let Some(induced) = general.start(simulation, &mut self.operator)?
-            {
-                scales.set_induced(induced);
+            let depth = self.operator.survey.safe_error(self.tolerance).filter(|_| !is_confirmed);
+            let is_done = |scales: &Scales| scales.are_within(depth.unwrap_or(self.tolerance), &now.sizes);
+            if !is_done(&scales) && self.operator.has_cycles_left() {
+                self.krylov.start(simulation, &mut self.operator, &mut scales)?;
             }
-            if scales.are_met(&now.sizes) {
-                break;
+            if is_done(&scales) {
+                return Ok(Ok(now));
             } else if !self.operator.has_cycles_left() {
-                return Err(self.failure(simulation, &scales)?);
+                return Ok(Err(Failure::OutOfCycles(scales)));
             }
 
             let weights = scales.weights(&now.sizes);
-            let before = weighted_error(&now.sizes, &weights);
-            let goal = Goal {
-                scales: &scales,
-                weights: &weights,
-                enough: if self.operator.is_linear { 0.0 } else { FORCING * before },
-            };
-            self.space.set_weights(simulation, &weights);
-            simulation.run(self.clear.map(Action::Launch).as_slice())?;
-            if let Some(general) = general {
-                general.solve(simulation, &mut self.operator, &self.space, &goal)?;
-            } else if let Some(symmetric) = &self.symmetric {
-                let sizes = symmetric.solve(simulation, &mut self.operator, &self.space, &goal)?;
-                if self.operator.is_linear && scales.are_met(&sizes) && !scales.has_shrunk(&sizes) {
-                    now.sizes = sizes;
-                    break;
+            let before = weighted(&now.sizes.errors, &weights);
+            setback = setback.filter(|setback| before > PICARD_SHARE * weighted(&setback.errors, &weights));
+            let (method, enough) = match depth {
+                Some(depth) if self.operator.is_linear || scales.are_met(&now.sizes) => {
+                    (Method::Thorough, depth.max(DEEPEST_SHARE * before))
                 }
+                _ if setback.is_some() => (Method::Picard, FORCING * before),
+                _ => (Method::Newton, if self.operator.is_linear { 0.0 } else { FORCING * before }),
+            };
+            let goal = Goal { scales: &scales, weights: &weights, enough, is_thorough: method == Method::Thorough };
+            let reached = self.solve_linear(simulation, method, &goal)?;
+            let is_sure = method == Method::Newton && self.operator.is_linear && self.krylov.is_exact(&self.operator);
+            if is_sure && scales.are_met(&reached) && !scales.has_shrunk(&reached) {
+                self.unknowns.add_correction(simulation)?;
+                return Ok(Ok(Iterate { sizes: reached, ..now }));
             }
+            // What a step leaves is at most about its square.
+            is_confirmed = depth.is_some_and(|depth| weighted(&reached.errors, &weights) <= depth)
+                && weighted(&self.unknowns.correction(simulation)?, &weights).powi(2) <= self.tolerance;
 
-            let is_better = |sizes: &Sizes| weighted_error(sizes, &weights) < before;
-            let Some(next) = self.step(simulation, is_better)? else { return Err(self.failure(simulation, &scales)?) };
-            now = next;
+            now = match self.step(simulation, method, &weights, before)? {
+                Some(next) => next,
+                None if !self.operator.has_cycles_left() => return Ok(Err(Failure::OutOfCycles(scales))),
+                None if method == Method::Newton && self.operator.allows_picard() => {
+                    (setback, is_confirmed) = (Some(now.sizes), false);
+                    self.measure(simulation)?
+                }
+                None => return Ok(Err(Failure::NoStep(scales))),
+            };
             if scales.has_shrunk(&now.sizes) {
                 now = self.try_zero(simulation)?;
-                scales = Scales::new(self.tolerance, &now.sizes);
+                (scales, is_confirmed, setback) = (Scales::new(self.tolerance, &now.sizes), false, None);
             }
-        }
-        match now.stuck.iter().position(|&residual| residual > 0.0) {
-            Some(own) => Err(self.dead_cell(simulation, own)?),
-            None => Ok(now),
         }
     }
 
-    /// The first iterate along δ, δ/2 and so on that is better, if there is one. Linear equations have δ added already.
-    fn step(&mut self, simulation: &mut Simulation, is_better: impl Fn(&Sizes) -> bool) -> Result<Option<Iterate>> {
-        if self.operator.is_linear {
-            return Ok(Some(self.measure(simulation)?).filter(|next| is_better(&next.sizes)));
+    fn solve_linear(&mut self, simulation: &mut Simulation, method: Method, goal: &Goal) -> Result<Sizes> {
+        let (last_cycle, operator) = (self.operator.last_cycle, &mut self.operator);
+        if method == Method::Newton && operator.faces_follow_unknowns && operator.allows_picard() {
+            operator.last_cycle = last_cycle.min(operator.cycles + MOST_NEWTON_CYCLES);
         }
-        simulation.run(&[Action::Launch(self.save)])?;
+        operator.is_frozen = method == Method::Picard;
+        let reached = self.krylov.solve(simulation, operator, goal);
+        (operator.last_cycle, operator.is_frozen) = (last_cycle, false);
+        reached
+    }
+
+    /// Moves along δ, if that is an improvement on the weighted error `before`.
+    fn step(
+        &mut self,
+        simulation: &mut Simulation,
+        method: Method,
+        weights: &[f64],
+        before: f64,
+    ) -> Result<Option<Iterate>> {
+        let bound = match method {
+            Method::Newton => before,
+            Method::Picard => PICARD_GROWTH * before,
+            Method::Thorough => f64::INFINITY,
+        };
+        let is_better = |next: &Iterate| next.is_finite && weighted(&next.sizes.errors, weights) < bound;
+        if self.operator.is_linear {
+            self.unknowns.add_correction(simulation)?;
+            return Ok(Some(self.measure(simulation)?).filter(is_better));
+        }
+        self.unknowns.save(simulation)?;
         for halvings in 0..=MOST_HALVINGS {
-            self.set_unknowns(simulation, Some(0.5_f64.powi(halvings)))?;
-            let next = self.measure(simulation)?;
-            if next.is_finite && is_better(&next.sizes) {
-                return if self.operator.follows_unknowns {
-                    self.measure_anew(simulation).map(Some)
-                } else {
-                    Ok(Some(next))
-                };
+            self.unknowns.move_by(simulation, 0.5_f64.powi(halvings))?;
+            // Newton's step is judged by the matrices from which it started, and Picard's by those where it ends.
+            let keeps_matrices = method == Method::Newton;
+            let next = if keeps_matrices { self.measure(simulation)? } else { self.measure_anew(simulation)? };
+            if is_better(&next) {
+                if !(keeps_matrices && self.operator.follows_unknowns) {
+                    return Ok(Some(next));
+                }
+                // A step that shrinks the coefficient looks good to the old matrices, however wrong it is.
+                let next = self.measure_anew(simulation)?;
+                if is_better(&next) || !(self.operator.faces_follow_unknowns && self.operator.allows_picard()) {
+                    return Ok(Some(next));
+                }
+                break;
             } else if !self.operator.has_cycles_left() {
                 break;
             }
         }
-        self.set_unknowns(simulation, Some(0.0)).map(|()| None)
+        self.unknowns.restore(simulation)?;
+        self.operator.follow(simulation).map(|()| None)
     }
 
     fn measure_anew(&mut self, simulation: &mut Simulation) -> Result<Iterate> {
-        self.operator.rebuild(simulation, false)?;
+        self.operator.follow(simulation)?;
         self.measure(simulation)
     }
 
     /// Keeps zero if that is the solution, which no iteration would reach.
     fn try_zero(&mut self, simulation: &mut Simulation) -> Result<Iterate> {
-        simulation.run(&[Action::Launch(self.save)])?;
-        self.set_unknowns(simulation, None)?;
+        self.unknowns.set_aside(simulation)?;
         let zero = self.measure(simulation)?;
         if zero.sizes.errors.iter().chain(&zero.stuck).all(|&size| size == 0.0) {
             return Ok(zero);
         }
-        self.set_unknowns(simulation, Some(0.0))?;
+        self.unknowns.restore(simulation)?;
         self.measure(simulation)
-    }
-
-    /// Sets them to the saved ones plus a share of δ, or to zero.
-    fn set_unknowns(&self, simulation: &mut Simulation, share: Option<f64>) -> Result<()> {
-        let (kernel, [keeps, of_correction]) = self.trial;
-        simulation.set(keeps, f64::from(u8::from(share.is_some())));
-        simulation.run(&[Action::Set(of_correction, share.unwrap_or(0.0)), Action::Launch(kernel)])
-    }
-
-    /// `first_sizes` are those of the equations when the solve began.
-    fn warn_of_net_sources(
-        &mut self,
-        simulation: &mut Simulation,
-        last: &[Imbalance],
-        first_sizes: &[f64],
-    ) -> Result<()> {
-        let is_net = |own: usize, size: f64| last[own].mean.abs() > NET_SOURCE * size.max(first_sizes[own]);
-        if self.has_warned || !(0..last.len()).any(|own| is_net(own, 0.0)) {
-            return Ok(());
-        }
-        // Near the solution an equation is small, and only its value at zero shows the size of its terms.
-        simulation.run(&[Action::Launch(self.save)])?;
-        self.set_unknowns(simulation, None)?;
-        let at_zero = self.operator.evaluate(simulation)?;
-        if let Some(own) = (0..last.len()).find(|&own| is_net(own, at_zero[own].size)) {
-            self.has_warned = true;
-            let (name, mean) = (&self.operator.names[own], last[own].mean);
-            tracing::warn!(
-                "nothing fixes the level of `{name}`, and its equation has a net source; its mean of {mean:.3e} is \
-                 removed\n  help: balance the sources and inflows, or give `{name}` a `value` on some side"
-            );
-        }
-        self.set_unknowns(simulation, Some(0.0))
-    }
-
-    fn cell(&self, simulation: &mut Simulation, own: usize, is_stuck: bool, size: f64) -> Result<Vec<i64>> {
-        let (reduction, params) = self.locate;
-        let values = [own as f64, f64::from(u8::from(is_stuck)), if size.is_nan() { f64::INFINITY } else { size }];
-        params.into_iter().zip(values).for_each(|(param, value)| simulation.set(param, value));
-        let (number, grid) = (simulation.reduce(reduction)?[0], simulation.grid());
-        Ok(grid.whole().cell((number as usize).min(grid.whole().len() - 1))[..grid.dimensions()].into())
-    }
-
-    fn failure(&mut self, simulation: &mut Simulation, scales: &Scales) -> Result<Error> {
-        let (taken, is_exhausted) = (self.max_cycles, !self.operator.has_cycles_left());
-        let Iterate { sizes, .. } = self.measure(simulation)?;
-        let relative = |own: &usize| scales.relative_error(*own, &sizes).abs();
-        let own = (0..sizes.errors.len()).max_by(|a, b| relative(a).total_cmp(&relative(b))).unwrap_or(0);
-        let (name, cell) = (&self.operator.names[own], self.cell(simulation, own, false, sizes.errors[own])?);
-        let (cause, remedy) = match is_exhausted {
-            true => (format!("has not converged in {taken} cycles"), "raise solver.max_cycles"),
-            false => ("has found no step that lowers its error".into(), "give a nearer first guess in [initial]"),
-        };
-        Ok(Error::Invalid(format!(
-            "at t = {}, the solve for `{name}` {cause}: the error is {:.1e} in cell {cell:?}, and `{name}` reaches {:.1e}\n  \
-             help: check that the equation has a solution; else {remedy}, or raise solver.tolerance from {:e}",
-            simulation.get(Param::TIME),
-            sizes.errors[own],
-            sizes.values[own],
-            self.tolerance
-        )))
-    }
-
-    fn dead_cell(&mut self, simulation: &mut Simulation, own: usize) -> Result<Error> {
-        let residual = self.measure(simulation)?.stuck[own];
-        let (name, cell) = (&self.operator.names[own], self.cell(simulation, own, true, residual)?);
-        Ok(Error::Invalid(format!(
-            "at t = {}, the equation of `{name}` is off by {residual:.1e} in cell {cell:?}, where `{name}` does not \
-             diffuse\n  help: remove the source there, or give a first guess in [initial] for which the coefficient of \
-             the gradient is not 0",
-            simulation.get(Param::TIME)
-        )))
     }
 }

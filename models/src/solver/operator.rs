@@ -2,38 +2,41 @@
 
 use sim_core::expr::Tangent;
 use sim_core::program::Footprint;
-use sim_core::{
-    Action, Error, Expr, Field, Kernel, Param, ProgramBuilder, Reduce, Reduction, Result, Simulation, Vector,
-};
+use sim_core::{Action, Expr, Field, Kernel, Param, ProgramBuilder, Reduction, Result, Simulation, Vector};
 
 use super::floating::{Floating, Imbalance};
+use super::packing::Packing;
+use super::survey::Survey;
 use super::{Matrix, Multigrid, System, update};
-
-/// A conductance this small beside one of the other sign is rounding.
-const NEGLIGIBLE: f64 = 1e-12;
 
 pub(super) struct Operator {
     pub names: Vec<String>,
     pub field: Field,
     /// What the derivative is applied to.
     pub direction: Field,
+    /// δ
+    pub correction: Field,
     pub multigrid: Multigrid,
-    pub floating: Option<Floating>,
+    /// Of the present matrices.
+    pub survey: Survey,
     pub is_linear: bool,
-    /// Whether the matrices depend on the unknowns.
+    /// Whether the matrices depend on the unknowns, and whether their faces do.
     pub follows_unknowns: bool,
-    /// Whether they have left out a sink or a side for its sign.
-    pub is_clipped: bool,
+    pub faces_follow_unknowns: bool,
+    /// Whether the matrices stand in for the derivative.
+    pub is_frozen: bool,
     pub fill: Action,
     pub cycles: u64,
     /// The count at which the present solve gives up.
     pub last_cycle: u64,
+    floating: Option<Floating>,
     may_float: Vec<bool>,
     signs: Vec<Param>,
-    /// For each unknown, the greatest face, the greatest sink or side, and the same with the other sign.
-    survey: Reduction,
+    extremes: Reduction,
     residual: Kernel,
-    tangent: [Action; 2],
+    fill_direction: Action,
+    tangent: Kernel,
+    frozen: Option<Kernel>,
 }
 
 impl Operator {
@@ -48,15 +51,11 @@ impl Operator {
             mapped(matrix, Expr::abs, clipped)
         };
         let positives: Vec<_> = matrices.iter().zip(&signs).map(positive).collect();
-        let multigrid = Multigrid::new(program, &name, &positives, system.boundary.periodic_axes());
+        let periodic = system.boundary.periodic_axes();
+        let multigrid = Multigrid::with_packing(program, &name, &positives, periodic, Packing::tight);
 
-        let extremes = |matrix: &Matrix| {
-            let others: Vec<_> = matrix.entries().skip(matrix.faces.len()).collect();
-            let most = |entries: &[Expr], sign: f64| {
-                Reduce::Max(entries.iter().fold(Expr::from(0.0), |most, &entry| (entry * sign).max(most)))
-            };
-            [most(&matrix.faces, 1.0), most(&others, 1.0), most(&matrix.faces, -1.0), most(&others, -1.0)]
-        };
+        let extremes: Vec<_> =
+            matrices.iter().flat_map(|matrix| Survey::items(matrix, program.grid(), system.volume)).collect();
         let weighted = |values: &[Expr], factor: f64| -> Vector {
             let weight = |sign: &Param| sign.expr() * factor * system.volume;
             values
@@ -70,15 +69,20 @@ impl Operator {
             program.kernel(&format!("residual_{name}")).store(multigrid.rhs(), &weighted(&system.residuals, 1.0)).add();
         let tangent =
             program.kernel(&format!("tangent_{name}")).store(multigrid.scratch(), &weighted(&slopes, -1.0)).add();
-        let entries: Vec<_> = matrices.iter().flat_map(Matrix::entries).collect();
+        let reads_unknowns = |entries: Vec<Expr>| Footprint::of(&entries).fields.iter().any(|&(read, _)| read == field);
+        let frozen = (!is_linear).then(|| multigrid.product(direction));
         Self {
-            follows_unknowns: Footprint::of(&entries).fields.iter().any(|&(read, _)| read == field),
+            follows_unknowns: reads_unknowns(matrices.iter().flat_map(Matrix::entries).collect()),
+            faces_follow_unknowns: reads_unknowns(matrices.iter().flat_map(|matrix| matrix.faces.clone()).collect()),
             floating: system.may_float.contains(&true).then(|| Floating::new(program, system, &multigrid)),
-            survey: program.reduction("signs", &matrices.iter().flat_map(extremes).collect::<Vec<_>>()),
-            tangent: [Action::Fill(program.fill(direction, &system.boundary.of_changes())), Action::Launch(tangent)],
+            extremes: program.reduction("survey", &extremes),
+            frozen: frozen.map(|product| update(program, "frozen", &[(multigrid.scratch(), &product)])),
+            fill_direction: Action::Fill(program.fill(direction, &system.boundary.of_changes())),
             fill: Action::Fill(program.fill(field, &system.boundary)),
+            correction: program.field("correction", &names),
             may_float: system.may_float.clone(),
-            is_clipped: false,
+            survey: Survey::default(),
+            is_frozen: false,
             cycles: 0,
             last_cycle: 0,
             names,
@@ -88,30 +92,32 @@ impl Operator {
             is_linear,
             signs,
             residual,
+            tangent,
         }
     }
 
-    /// Takes in the present matrices. An iterate on its way may give them mixed signs, but the first must not.
-    pub fn rebuild(&mut self, simulation: &mut Simulation, is_first: bool) -> Result<()> {
+    /// Takes in the present matrices.
+    pub fn rebuild(&mut self, simulation: &mut Simulation) -> Result<()> {
         simulation.run(&[self.fill])?;
-        let (extremes, mut floats) = (simulation.reduce(self.survey)?, self.may_float.clone());
-        self.is_clipped = false;
-        for (own, &[faces, others, opposite_faces, opposite_others]) in extremes.as_chunks().0.iter().enumerate() {
-            if is_first && faces.min(opposite_faces) > NEGLIGIBLE * faces.max(opposite_faces) {
-                return Err(Error::Invalid(format!(
-                    "at t = {}, the coefficient of the gradient in the equation of `{}` is positive in some cells and \
-                     negative in others\n  help: a steady equation must diffuse its field the same way everywhere",
-                    simulation.get(Param::TIME),
-                    self.names[own]
-                )));
-            }
-            let is_negative = if faces == opposite_faces { opposite_others > others } else { opposite_faces > faces };
-            simulation.set(self.signs[own], if is_negative { -1.0 } else { 1.0 });
-            self.is_clipped |= if is_negative { others } else { opposite_others } > 0.0;
-            floats[own] &= others == 0.0 && opposite_others == 0.0;
-        }
+        self.survey = Survey::of(&simulation.reduce(self.extremes)?);
+        self.signs.iter().zip(&self.survey.0).for_each(|(&sign, findings)| simulation.set(sign, findings.sign));
         simulation.run(self.multigrid.rebuild())?;
+        let floats: Vec<_> = (0..self.names.len()).map(|own| self.floats(own)).collect();
         self.floating.iter_mut().try_for_each(|floating| floating.choose(simulation, &floats))
+    }
+
+    /// The same, if only the unknowns have changed.
+    pub fn follow(&mut self, simulation: &mut Simulation) -> Result<()> {
+        if self.follows_unknowns { self.rebuild(simulation) } else { Ok(()) }
+    }
+
+    fn floats(&self, own: usize) -> bool {
+        self.may_float[own] && !self.survey.0[own].is_held && !self.survey.0[own].is_clipped
+    }
+
+    /// Whether B δ = R differs from Newton's equations, and has a solution.
+    pub fn allows_picard(&self) -> bool {
+        !self.is_linear && (0..self.names.len()).all(|own| self.survey.0[own].is_held || self.floats(own))
     }
 
     /// The means of the unknowns that float, if any does now.
@@ -122,7 +128,7 @@ impl Operator {
     /// Puts R into the cycle's right-hand side.
     pub fn evaluate(&self, simulation: &mut Simulation) -> Result<Vec<Imbalance>> {
         simulation.run(&[self.fill, Action::Launch(self.residual)])?;
-        let imbalances = self.afloat().map_or(Ok(Vec::new()), |floating| floating.balance(simulation))?;
+        let imbalances = self.balance(simulation)?;
         let sign = |own: usize| simulation.get(self.signs[own]);
         Ok(imbalances
             .iter()
@@ -133,7 +139,13 @@ impl Operator {
 
     /// Puts A times the direction into the cycle's scratch.
     pub fn apply(&self, simulation: &mut Simulation) -> Result<()> {
-        simulation.run(&self.tangent)
+        let kernel = self.frozen.filter(|_| self.is_frozen).unwrap_or(self.tangent);
+        simulation.run(&[self.fill_direction, Action::Launch(kernel)])
+    }
+
+    /// Removes the means of the unknowns that float from the cycle's right-hand side.
+    pub fn balance(&self, simulation: &mut Simulation) -> Result<Vec<Imbalance>> {
+        self.afloat().map_or(Ok(Vec::new()), |floating| floating.balance(simulation))
     }
 
     pub fn cycle(&mut self, simulation: &mut Simulation) -> Result<()> {
@@ -145,17 +157,12 @@ impl Operator {
     pub fn apply_and_cycle(&mut self, simulation: &mut Simulation) -> Result<()> {
         self.apply(simulation)?;
         simulation.run(&[Action::Swap(self.multigrid.rhs(), self.multigrid.scratch())])?;
-        self.afloat().map(|floating| floating.balance(simulation)).transpose()?;
+        self.balance(simulation)?;
         self.cycle(simulation)
     }
 
     pub fn has_cycles_left(&self) -> bool {
         self.cycles < self.last_cycle
-    }
-
-    /// A kernel that copies the unknowns into the direction, which is free between linear solves.
-    pub fn record_saving(&self, program: &mut ProgramBuilder) -> Kernel {
-        update(program, "save", &[(self.direction, &self.field.all())])
     }
 }
 

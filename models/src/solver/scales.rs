@@ -63,7 +63,11 @@ impl Scales {
     }
 
     pub fn are_met(&self, sizes: &Sizes) -> bool {
-        (0..sizes.errors.len()).all(|own| self.relative_error(own, sizes) <= self.tolerance)
+        self.are_within(self.tolerance, sizes)
+    }
+
+    pub fn are_within(&self, tolerance: f64, sizes: &Sizes) -> bool {
+        (0..sizes.errors.len()).all(|own| self.relative_error(own, sizes) <= tolerance)
     }
 
     pub fn has_shrunk(&self, sizes: &Sizes) -> bool {
@@ -82,18 +86,21 @@ impl Scales {
 pub(super) struct Goal<'a> {
     pub scales: &'a Scales,
     pub weights: &'a [f64],
-    /// A weighted error that is good enough for a step of Newton's method.
+    /// A weighted error that is good enough.
     pub enough: f64,
+    /// Whether to go on to that beyond the tolerance.
+    pub is_thorough: bool,
 }
 
 impl Goal<'_> {
     pub fn is_reached(&self, sizes: &Sizes) -> bool {
-        self.scales.are_met(sizes)
+        !self.is_thorough && self.scales.are_met(sizes)
             || self.scales.has_shrunk(sizes)
-            || weighted_error(sizes, self.weights) <= self.enough
+            || weighted(&sizes.errors, self.weights) <= self.enough
     }
 }
 
-pub(super) fn weighted_error(sizes: &Sizes, weights: &[f64]) -> f64 {
-    greatest(sizes.errors.iter().zip(weights).map(|(error, weight)| error * weight))
+/// The greatest of some sizes, each times its unknown's weight.
+pub(super) fn weighted(sizes: &[f64], weights: &[f64]) -> f64 {
+    greatest(sizes.iter().zip(weights).map(|(size, weight)| size * weight))
 }

@@ -1,14 +1,22 @@
 //! Latent heat, drawn off evenly or conducted.
 
-use std::f64::consts::PI;
+use std::f64::consts::{E, PI};
 
+use sim::{Case, Scenario};
 use sim_calphad::{Database, System, shipped};
 
 use super::alloy_physics::{advance_to, solid_fraction};
 use super::borrowed;
-use crate::support::{Result, assert_near, finished, started};
+use crate::support::{Result, assert_near, assert_refused, backends, config, finished, started};
 
 const CAPACITY: f64 = 3e6;
+
+/// A scenario at its end, on the backend that compiles nothing.
+fn interpreted(name: &str, changes: &[&str]) -> Result<Case> {
+    let mut case = Scenario::load(config(name), changes)?.start(backends().next().ok_or("no reference backend")?)?;
+    case.finish()?;
+    Ok(case)
+}
 
 #[test]
 fn latent_heat_holds_a_box_up_as_behind_a_sharp_front() -> Result {
@@ -36,6 +44,48 @@ fn a_wave_of_temperature_in_the_melt_decays_by_conduction_and_sinks_by_extractio
     let amplitude = 10.0 * (-90.0 / CAPACITY * (2.0 * PI / 1e-6).powi(2) * 1e-9).exp();
     assert_near("the mean", temperature.mean().ok_or("no cells")?, 950.0 - 3e24 * 1e-18 / CAPACITY, 1e-10);
     assert_near("the amplitude", (temperature[0] - 949.0) / (PI / 40.0).cos(), amplitude, 0.005 * amplitude);
+    Ok(())
+}
+
+/// Newton's law of cooling, with the rate 1e8 a second.
+#[test]
+fn an_extraction_that_reads_a_mean_cools_a_melt_exponentially() -> Result {
+    let wave = "phasefield.temperature='1000 + 10 * cos(2 * pi * x / 1e-6)'";
+    for (start, heat, amplitude) in [
+        ("phasefield.temperature=1000", "extraction='3e14 * (mean(temperature) - 950)'", 0.0),
+        (wave, "conductivity=1e-9, extraction='3e14 * integral(temperature - 950) / 1e-6'", 10.0),
+        (wave, "conductivity=1e-9, extraction='3e14 * (temperature - 950) * mean(phi_liquid)'", 10.0 / E),
+    ] {
+        let heat = format!("phasefield.heat={{capacity=3e6, {heat}}}");
+        let melt = ["grid.cells=[40]", "boundary.x='periodic'", "initial={phi_fcc=0, phi_liquid=1}"];
+        let changes = [&melt[..], &["time={dt=2e-11, end=1e-8}", start, &heat]].concat();
+        let temperature = interpreted("alloy_latent_heat", &changes)?.field("temperature")?;
+        let mean = temperature.mean().ok_or("no cells")?;
+        // 500 steps of first order leave a thousandth.
+        assert_near(&heat, mean - 950.0, 50.0 / E, 0.02);
+        assert_near(&heat, (temperature[0] - mean) / (PI / 40.0).cos(), amplitude, 0.004);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_step_follows_the_parameter_of_a_quick_extraction() -> Result {
+    let changes = [
+        "grid.cells=[5, 7]",
+        "boundary.y='no_flux'",
+        "time={cfl=0.8, end=0.1}",
+        "parameters.h=500",
+        "phasefield.temperature={reference=1000, at_origin=1010}",
+        "phasefield.heat={capacity=500, extraction='h * (mean(temperature) - 1005)'}",
+        "initial={phi_left=0, phi_right=0, phi_liquid=1}",
+    ];
+    let mut case = interpreted("phasefield_31", &changes)?;
+    assert_near("slowly cooled", case.diagnostics()?["mean_temperature"], 1005.0 + 5.0 * (-0.1_f64).exp(), 0.03);
+    case.reset(&[("h", 5e5)])?;
+    case.finish()?;
+    assert_near("quenched", case.diagnostics()?["mean_temperature"], 1005.0, 1e-9);
+    let of_real_alloy = ["parameters.h=1", "phasefield.heat.extraction=h"];
+    assert_refused("alloy_latent_heat", &of_real_alloy, &["must be known beforehand"]);
     Ok(())
 }
 

@@ -177,9 +177,11 @@ fn every_model_writes_a_definition_that_is_asked_for() -> Result {
         ("euler_vortex", "grid.cells = [9, 7]", "density"),
         ("shallow_water_thacker", "grid.cells = [9, 7]", "depth"),
         ("phasefield_42", "grid.cells = [19, 11, 40]", "phi_liquid"),
+        ("weno_flux_derivatives", "define.cells = 7", "flux_derivative_density_x"),
     ] {
         let mut settings = vec![cells.to_owned(), "output.fields = ['excess']".into()];
         settings.push(format!("define.excess = {field} - mean({field})"));
+        settings.extend(name.starts_with("weno").then(|| "flux_derivatives.metric_jacobian = 2".into()));
         let settings: Vec<_> = settings.iter().map(String::as_str).collect();
         let mut case = sim::Scenario::load(config(name), &settings)?.start(reference)?;
         case.advance(1)?;
