@@ -67,6 +67,7 @@ impl App {
     }
 
     /// The same with other arguments, of which the first is the program's name. It returns the exit status.
+    #[doc(hidden)]
     pub fn main_with(&self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
         cli::execute(&self.registry, &self.providers, arguments.into_iter().map(Into::into).collect())
     }

@@ -5,7 +5,7 @@ mod host;
 mod memory;
 mod reference;
 
-pub use engine::{Cpu, CpuProvider};
+pub use engine::Cpu;
+pub use reference::Reference;
 #[doc(hidden)]
-pub use host::Vectors;
-pub use reference::{Reference, ReferenceProvider};
+pub use {engine::CpuProvider, host::Vectors, reference::ReferenceProvider};

@@ -16,6 +16,7 @@ fn unavailable(reason: impl Into<String>) -> Error {
 }
 
 /// Offers the `cuda` backend.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CudaProvider;
 

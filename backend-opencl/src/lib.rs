@@ -13,6 +13,7 @@ use sim_core::backend::{Processor, Provider};
 use sim_core::{Backend, Error, Result};
 
 /// Offers the `opencl` backend.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct OpenClProvider;
 

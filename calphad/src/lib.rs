@@ -17,6 +17,7 @@
 //! assert!(table.fit_error < 0.1);
 //! # Ok::<(), sim_calphad::Error>(())
 //! ```
+#![doc(hidden)]
 
 mod diagram;
 mod energy;

@@ -145,6 +145,7 @@ impl Config {
 
     /// Records that the key at `place` stands for these bytes, as the name of a built-in data set does. An output then
     /// identifies them, and is not resumed with others. A key that is a path stands for its file without this call.
+    #[doc(hidden)]
     pub fn identify(&self, place: &Place, content: &[u8]) {
         self.set_content(place.key(), inputs::hash(content));
     }

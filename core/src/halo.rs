@@ -44,6 +44,7 @@ pub trait Halo {
     fn exchange(&mut self, outgoing: &[Message], incoming: &mut [Message], meanwhile: &mut dyn FnMut()) -> Result<()>;
 
     /// As [`Halo::exchange`], which this calls with copies unless the link can spare them.
+    #[doc(hidden)]
     fn exchange_in_place(
         &mut self,
         outgoing: &[Parcel<&[u8]>],

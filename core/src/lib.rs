@@ -31,8 +31,10 @@ pub use layout::Layout;
 #[doc(hidden)]
 pub use listing::Listing;
 pub use precision::{Precision, Real};
+#[doc(hidden)]
+pub use program::Level;
 pub use program::{
-    Action, Boundary, Field, Fill, Ghost, GhostRule, Kernel, KernelBuilder, Level, Program, ProgramBuilder, Reduce,
+    Action, Boundary, Field, Fill, Ghost, GhostRule, Kernel, KernelBuilder, Program, ProgramBuilder, Reduce,
     Reduction, Stage,
 };
 pub use schedule::{KernelSchedule, Math, Placement, Schedule};

@@ -22,6 +22,10 @@ impl Vector {
     }
 
     /// The sum of the products of the entries.
+    ///
+    /// # Panics
+    ///
+    /// If the lengths differ.
     pub fn dot(&self, other: &[Expr]) -> Expr {
         Expr::dot(self, other)
     }
@@ -32,6 +36,10 @@ impl Vector {
     }
 
     /// A function of each entry and its partner in a list of the same length.
+    ///
+    /// # Panics
+    ///
+    /// If the lengths differ, as do `+` and `-`.
     pub fn with(&self, other: &[Expr], mut function: impl FnMut(Expr, Expr) -> Expr) -> Self {
         assert_eq!(self.len(), other.len(), "both vectors need the same length");
         self.0.iter().zip(other).map(|(&a, &b)| function(a, b)).collect()

@@ -36,7 +36,7 @@ impl Expressions {
     }
 
     /// Refuses `[parameters]`, for formulas whose values decide what the model records.
-    pub fn without_parameters(mut self) -> Self {
+    pub(crate) fn without_parameters(mut self) -> Self {
         self.scope.refuse_parameters();
         self
     }

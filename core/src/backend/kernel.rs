@@ -45,6 +45,7 @@ pub struct Request {
 
 impl Request {
     /// A request for each kernel of a program. Only those of the time step follow the schedule.
+    #[doc(hidden)]
     pub fn all(program: &Program, schedule: &Schedule) -> Vec<Self> {
         let requests = program.kernels().map(|(kernel, definition)| match definition.role {
             Role::Step => Self { kernel, choices: schedule.kernel(&definition.name), math: schedule.math },

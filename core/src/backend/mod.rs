@@ -31,7 +31,9 @@ pub use grid::{Fold, Grid};
 pub use kernel::{Kernel, PassReport, Request, downcast_kernels};
 
 use crate::device::Buffer;
-pub use crate::halo::{Halo, Parcel};
+pub use crate::halo::Halo;
+#[doc(hidden)]
+pub use crate::halo::Parcel;
 use crate::{Device, Error, Layout, Precision, Program, Region, Result, Schedule};
 
 /// A kind of backend, which `--backend` names and `sim devices` lists.

@@ -20,12 +20,20 @@ impl Field {
     }
 
     /// One component in the cell `offset` away.
+    ///
+    /// # Panics
+    ///
+    /// If the field has no such component.
     pub fn at(self, component: usize, offset: Offset) -> Expr {
         assert!(component < self.components, "a field of {} components has no component {component}", self.components);
         Expr::exact(Op::Load { field: self, component, offset }, self.precision.into(), &[])
     }
 
     /// One component in the current cell.
+    ///
+    /// # Panics
+    ///
+    /// If the field has no such component.
     pub fn get(self, component: usize) -> Expr {
         self.at(component, [0; 3])
     }

@@ -61,11 +61,13 @@ impl Transfer {
 
 impl Program {
     /// The grid of a level, as this rank holds it.
+    #[doc(hidden)]
     pub fn grid_of(&self, level: Level) -> &Grid {
         &self.levels[level.0].grid
     }
 
     /// The level on which a field lies.
+    #[doc(hidden)]
     pub fn level_of(&self, field: Field) -> Level {
         self.fields.get(field.index).map_or(Level::FINEST, |definition| definition.level)
     }
@@ -114,6 +116,7 @@ impl ProgramBuilder {
     ///
     /// A coarse cell belongs to the rank that has its first child. Where that would leave a part thinner than 4 cells,
     /// every rank holds the whole level. Its kernels must be auxiliary, and have no checks.
+    #[doc(hidden)]
     pub fn coarsen(&mut self, finer: Level, paired: [bool; 3]) -> Level {
         let grid = self.program.grid_of(finer).coarsened(paired);
         self.program.levels.push(LevelDefinition { grid, halo: [0; 3], source: Some((finer, paired)) });
@@ -121,6 +124,7 @@ impl ProgramBuilder {
     }
 
     /// The grid of a level, as this rank holds it.
+    #[doc(hidden)]
     pub fn grid_of(&self, level: Level) -> &Grid {
         self.program.grid_of(level)
     }
@@ -130,6 +134,7 @@ impl ProgramBuilder {
     /// # Panics
     ///
     /// Unless the fields have as many components, and the level of `coarse` was made from that of `fine`.
+    #[doc(hidden)]
     pub fn restriction(&mut self, fine: Field, coarse: Field) -> Kernel {
         self.transfer(fine, coarse, true)
     }
@@ -139,6 +144,7 @@ impl ProgramBuilder {
     /// # Panics
     ///
     /// As [`ProgramBuilder::restriction`] does.
+    #[doc(hidden)]
     pub fn prolongation(&mut self, coarse: Field, fine: Field) -> Kernel {
         self.transfer(fine, coarse, false)
     }

@@ -20,7 +20,9 @@ pub use field::Field;
 pub use footprint::{Footprint, Reach};
 pub use kernel::{Kernel, KernelBuilder, KernelDefinition, Role, Store};
 use level::LevelDefinition;
-pub use level::{Level, Transfer};
+#[doc(hidden)]
+pub use level::Level;
+pub use level::Transfer;
 pub(crate) use reduction::ReductionDefinition;
 pub use reduction::{Reduce, Reduction};
 pub use rest::{AtRest, BUSY, Rest, Vicinity};
@@ -217,6 +219,7 @@ impl ProgramBuilder {
     /// # Panics
     ///
     /// If the level belongs to another program.
+    #[doc(hidden)]
     pub fn field_on(
         &mut self,
         level: Level,

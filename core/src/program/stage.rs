@@ -44,6 +44,10 @@ impl Stage {
     }
 
     /// One value in the cell `offset` away, or on that cell's lower face.
+    ///
+    /// # Panics
+    ///
+    /// If the stage has no such value.
     pub fn at(self, component: usize, offset: Offset) -> Expr {
         let value = self.values()[component];
         if value.operands().is_empty() {
@@ -63,11 +67,19 @@ impl Stage {
     }
 
     /// One value of a face stage on the current cell's upper face.
+    ///
+    /// # Panics
+    ///
+    /// If the stage lies on cells, or has no such value.
     pub fn upper(self, component: usize) -> Expr {
         self.at(component, along(self.face_axis().expect("only a face stage has an upper face"), 1))
     }
 
     /// One value of a face stage on the current cell's upper face, less that on its lower face.
+    ///
+    /// # Panics
+    ///
+    /// As [`Stage::upper`] does.
     pub fn difference(self, component: usize) -> Expr {
         self.upper(component) - self.get(component)
     }

@@ -139,6 +139,7 @@ impl Simulation {
     /// # Panics
     ///
     /// If the kernel is not [auxiliary](crate::KernelBuilder::auxiliary), or has checks.
+    #[doc(hidden)]
     pub fn launch_on(&mut self, kernel: Kernel, region: Region) -> Result<()> {
         self.program.check_action(Action::Launch(kernel))?;
         let (definition, part) = (self.program.kernel(kernel), self.program.grid_swept(kernel).part());
@@ -218,6 +219,7 @@ impl Simulation {
     }
 
     /// Replaces each word by its fold over all ranks.
+    #[doc(hidden)]
     pub fn combine(&mut self, fold: Fold, words: &mut [u64]) -> Result<()> {
         self.halo.as_mut().map_or(Ok(()), |halo| halo.combine(fold, words))
     }

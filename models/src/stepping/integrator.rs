@@ -129,7 +129,7 @@ impl Integrator {
     }
 
     /// A copy of the state that is idle between steps.
-    pub fn scratch(&self) -> &State {
+    pub(crate) fn scratch(&self) -> &State {
         &self.next
     }
 

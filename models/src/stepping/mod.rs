@@ -25,25 +25,32 @@ pub trait Stepper {
     /// How often the right-hand side has been evaluated.
     fn rate_evaluations(&self) -> u64;
 
+    // Error control, for the built-in models only.
+
     /// The estimated error of the last step over the greatest that is allowed, if there is an estimate.
+    #[doc(hidden)]
     fn error(&mut self, _simulation: &mut Simulation) -> Result<Option<f64>> {
         Ok(None)
     }
 
     /// Whether [`Stepper::error`] follows `time.tolerance` and goes with the step's third power.
+    #[doc(hidden)]
     fn meets_tolerance(&self) -> bool {
         false
     }
 
     /// A step that is sure to meet `time.tolerance` in the present state, to start from.
+    #[doc(hidden)]
     fn first_step(&mut self, _simulation: &mut Simulation) -> Result<f64> {
         Ok(f64::INFINITY)
     }
 
     /// Tells it that the last step stays.
+    #[doc(hidden)]
     fn accept(&mut self) {}
 
     /// What is doubtful about the steps so far. The driver prints it at the end.
+    #[doc(hidden)]
     fn doubts(&self) -> Vec<String> {
         Vec::new()
     }

@@ -28,12 +28,12 @@ impl State {
     }
 
     /// Room for another state, with which this one can be swapped.
-    pub fn twin(&self, program: &mut ProgramBuilder) -> Self {
+    pub(crate) fn twin(&self, program: &mut ProgramBuilder) -> Self {
         Self { fields: self.fields.iter().map(|&field| program.twin(field)).collect(), ..self.clone() }
     }
 
     /// Each unknown's name, field and component.
-    pub fn unknowns(&self) -> impl Iterator<Item = (&str, Field, usize)> {
+    pub(crate) fn unknowns(&self) -> impl Iterator<Item = (&str, Field, usize)> {
         self.names.iter().zip(&self.slots).map(|(name, &(at, component))| (name.as_str(), self.fields[at], component))
     }
 
@@ -56,7 +56,7 @@ impl State {
     }
 
     /// The actions that exchange it with a twin.
-    pub fn swap(&self, other: &Self) -> Vec<Action> {
+    pub(crate) fn swap(&self, other: &Self) -> Vec<Action> {
         self.fields.iter().zip(&other.fields).map(|(&a, &b)| Action::Swap(a, b)).collect()
     }
 }
