@@ -33,19 +33,33 @@ def test_the_cluster_keeps_its_energy_and_its_equilibrium():
     assert abs(found["energy drift"]) < 1e-5
 
 
-def test_the_manuals_code_runs(monkeypatch):
+def python_of(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if python_of(page)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manuals_code_runs(page, monkeypatch):
+    """A page's blocks run in order, beside its named configs and the outputs that they open. Each run takes one step."""
+
     def briefly(config, set=None, **options):
-        return run(
-            config, set={**(set or {}), "time.steps": 1, "grid.cells": [8, 8, 8]}, backend="reference", **options
-        )
+        return run(config, set={**(set or {}), "time.steps": 1}, backend="reference", **options)
 
     run, names = sim.run, {}
     monkeypatch.setattr(sim, "run", briefly)
     Path("configs").symlink_to(CONFIGS)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
-    assert len(blocks) >= 3
-    for block in blocks:
+    for config, name in re.findall(r"```toml\n(# (\w+\.toml)\n.*?)```", page.read_text(), re.DOTALL):
+        Path(name).write_text(config)
+    for block in python_of(page):
+        for name in set(re.findall(r'"out/(\w+)/run\.h5"', block)):
+            briefly(CONFIGS / f"{name}.toml", out=f"out/{name}")
         exec(block, names)
+
+
+def test_the_manuals_code_is_found():
+    assert {"README.md", "output.md", "python.md"} <= {page.name for page in PAGES}
 
 
 def test_the_stub_has_what_the_native_module_has():

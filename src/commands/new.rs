@@ -1,9 +1,11 @@
 //! `sim new`.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use serde_json::json;
 
 use super::Context;
@@ -16,7 +18,7 @@ const DATA: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/data.rs"));
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The scenario; without it, all are listed
+    /// The scenario; without it, all are listed, with what each shows and how long it takes
     name: Option<String>,
     /// The file to write [default: <NAME>.toml]
     #[arg(long, value_name = "FILE", requires = "name")]
@@ -29,10 +31,8 @@ pub(crate) struct Args {
 impl Args {
     pub fn execute(self, context: &Context) -> Result<()> {
         let Some(asked) = &self.name else {
-            let rows: Vec<_> = SCENARIOS.iter().map(|&(name, text)| [name.into(), summary(text)]).collect();
-            let scenarios: Vec<_> =
-                rows.iter().map(|[name, summary]| json!({ "name": name, "summary": summary })).collect();
-            return context.print(&json!({ "scenarios": scenarios }), console::table(&rows));
+            let scenarios: Vec<_> = SCENARIOS.iter().map(|(name, text)| Description::of(name, text)).collect();
+            return context.print(&json!({ "scenarios": scenarios }), by_model(&scenarios));
         };
         let asked = asked.strip_suffix(".toml").unwrap_or(asked);
         let Some((name, text)) = SCENARIOS.iter().find(|(name, _)| name.eq_ignore_ascii_case(asked)) else {
@@ -69,9 +69,39 @@ fn write(path: &Path, content: &[u8], may_replace: bool) -> Result<()> {
     })
 }
 
-/// The first sentence of the opening comment.
-fn summary(text: &str) -> String {
-    let comment: Vec<_> = text.lines().map_while(|line| line.strip_prefix('#')).map(str::trim).collect();
-    let comment = comment.join(" ");
-    comment.split_once(". ").map_or(comment.trim_end_matches('.'), |(first, _)| first).into()
+/// What a scenario says of itself.
+#[derive(Serialize)]
+struct Description {
+    name: &'static str,
+    model: &'static str,
+    /// The first sentence of the opening comment.
+    summary: String,
+    /// The rest of that comment's line `Run time on two cores: about …`.
+    run_time: &'static str,
+}
+
+impl Description {
+    fn of(name: &'static str, text: &'static str) -> Self {
+        let after = |start| text.lines().find_map(|line| line.strip_prefix(start)).unwrap_or_default();
+        let comment: Vec<_> = text.lines().map_while(|line| line.strip_prefix('#')).map(str::trim).collect();
+        let comment = comment.join(" ");
+        Self {
+            name,
+            model: after("model = ").trim_matches('"'),
+            summary: comment.split_once(". ").map_or(comment.trim_end_matches('.'), |(first, _)| first).into(),
+            run_time: after("# Run time on two cores: about ").trim_end_matches('.'),
+        }
+    }
+}
+
+fn by_model(scenarios: &[Description]) -> String {
+    let mut rows = Vec::new();
+    for model in scenarios.iter().map(|scenario| scenario.model).collect::<BTreeSet<_>>() {
+        rows.push([format!("model {model}"), "takes".into(), "shows".into()]);
+        for scenario in scenarios.iter().filter(|scenario| scenario.model == model) {
+            rows.push([format!("  {}", scenario.name), scenario.run_time.into(), scenario.summary.clone()]);
+        }
+        rows.push(Default::default());
+    }
+    console::table(&rows) + "\nThe times are rough, and for two CPU cores. `sim new NAME` writes NAME.toml."
 }

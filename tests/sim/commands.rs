@@ -107,6 +107,26 @@ fn new_writes_a_shipped_scenario_and_replaces_no_file() -> Result {
 }
 
 #[test]
+fn new_lists_each_scenario_under_its_model_with_its_run_time() -> Result {
+    let sandbox = Sandbox::new();
+    let (listed, text) = (sandbox.sim(&["new", "--json"]).succeeds().json(), sandbox.sim(&["new"]).succeeds().stdout);
+    for scenario in listed["scenarios"].as_array().ok_or("no list")? {
+        let [name, model, time, summary] =
+            ["name", "model", "run_time", "summary"].map(|key| scenario[key].as_str().unwrap_or_default());
+        let keys: toml::Table = fs::read_to_string(config(name))?.parse()?;
+        assert_eq!(keys["model"].as_str(), Some(model), "{name}");
+        let is_duration = |(count, unit): (&str, &str)| count.parse::<u32>().is_ok() && ["s", "min", "h"].contains(&unit);
+        assert!(time.split_once(' ').is_some_and(is_duration), "{name} lacks `# Run time on two cores: about 5 s.`");
+        assert!(summary.chars().count() <= 80, "the first sentence of {name} does not fit a line of the list");
+
+        let group = text.split("\n\n").find(|group| group.starts_with(&format!("model {model} "))).ok_or(model)?;
+        let row = group.lines().find(|row| row.starts_with(&format!("  {name} "))).ok_or(name)?;
+        assert!(row.contains(&format!(" {time} ")) && row.ends_with(summary), "{row}");
+    }
+    Ok(())
+}
+
+#[test]
 fn bash_completes_commands_and_options() {
     let sandbox = Sandbox::new();
     sandbox.write("completions", sandbox.sim(&["completions", "bash"]).succeeds().stdout);

@@ -38,6 +38,16 @@ fn the_cfl_loop_on_arrays_finds_stokers_depth_and_keeps_its_water() {
 }
 
 #[test]
+fn the_library_example_runs_each_of_its_jobs() -> Result {
+    let sandbox = Sandbox::new();
+    std::os::unix::fs::symlink(checkout("configs"), sandbox.path("configs"))?;
+    assert!(sandbox.example("library", &[]).succeeds().stdout.contains("t = 0.015625 in out/heat/run.h5"));
+    sandbox.sim(&["compare", "out/heat", "out/pool"]).succeeds();
+    assert!(sandbox.path("out/until_0.02/run.h5").exists());
+    Ok(())
+}
+
+#[test]
 fn an_added_backend_has_the_whole_command_line_and_the_same_bits() {
     let sandbox = Sandbox::new();
     let own = |arguments: &[&str]| sandbox.example("own_backend", arguments);

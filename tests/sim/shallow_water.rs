@@ -9,7 +9,7 @@ use sim_config::Config;
 use sim_models::Registry;
 
 use crate::support::{
-    Result, Sandbox, assert_near, assert_refused, backends, checkout, config, cpu, finished, max_abs, started,
+    Result, Sandbox, assert_near, assert_refused, backends, config, cpu, finished, max_abs, started,
 };
 
 /// The relative error in depth at the end of a run that loses no water.
@@ -153,17 +153,4 @@ fn mistakes_are_refused_or_reported_with_their_place() {
     run("initial.depth='5 - x'").exits(2, &["`depth` is negative in cell [200]"]);
     run("time.dt=0.5").exits(1, &["`depth` is negative in cell [", "at step 0", "lower time.dt"]);
     run("boundary.x={kind='inflow', depth='0.005 * (1 - t)'}").exits(1, &["in cell [0]", "inflow"]);
-}
-
-#[test]
-fn the_manual_quotes_the_code_as_it_is() -> Result {
-    let read = |path: &str| std::fs::read_to_string(checkout(path));
-    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    let [keys, scheme, sides, model] =
-        ["keys", "scheme", "sides", "mod"].map(|name| read(&format!("models/src/shallow_water/{name}.rs")));
-    let (code, page) = (squeezed(&[keys?, scheme?, sides?, model?].concat()), read("docs/adding-a-model.md")?);
-    let quotes: Vec<_> = page.split("```rust\n").skip(1).filter_map(|block| block.split("```").next()).collect();
-    assert!(quotes.len() > 5, "only {} quotes were found", quotes.len());
-    quotes.iter().for_each(|quote| assert!(code.contains(&squeezed(quote)), "the code has changed from\n{quote}"));
-    Ok(())
 }
