@@ -28,7 +28,9 @@ fn main() {
     if cmake_release().is_none_or(|found| found < OLDEST_CMAKE) {
         let found = cmake_release().map_or("none".into(), |(major, minor)| format!("{major}.{minor}"));
         println!("cargo::error=sim builds its own HDF5, which needs cmake {major}.{minor} or later, and found {found}");
-        println!("cargo::error=install it with `apt install cmake` or `pip install cmake`, then run this command again");
+        println!(
+            "cargo::error=install it with `apt install cmake` or `pip install cmake`, then run this command again"
+        );
     } else if env::var_os("CMAKE_GENERATOR").is_none() && ["make", "gmake"].into_iter().find_map(version_of).is_none() {
         println!("cargo::error=sim builds its own HDF5, which needs make; install it, then run this command again");
     }

@@ -1,18 +1,18 @@
 //! A scenario in motion: its model, fields and clock.
 
 mod advance;
+mod datasets;
 mod edit;
 mod evaluate;
 mod first_state;
 mod retry;
+mod samples;
 
 use std::collections::BTreeMap;
 
-use ndarray::{ArrayD, IxDyn};
-use rayon::prelude::*;
-use sim_core::{Fault, Listing, Param, Precision, Real, Region, Simulation};
+use sim_core::{Fault, Param, Precision, Real, Simulation};
 use sim_models::stepping::Control;
-use sim_models::{Dataset, Diagnostics, Model};
+use sim_models::{Dataset, Model};
 use sim_store::{FieldFile, Layout, Moment, Restart};
 
 use crate::clock::{Clock, Due, Stride};
@@ -23,9 +23,8 @@ use edit::Recipe;
 pub use evaluate::Value;
 pub(crate) use first_state::{first_state_names, omit_unsaved_first_state};
 use retry::control_for;
+pub(crate) use samples::{Sample, diagnostic_names};
 
-/// The cells that are read from a file at a time.
-const SLAB_CELLS: usize = 1 << 20;
 const WINDOW_CELLS: &str = "window_cells";
 
 /// A [`Scenario`] started on a backend. It takes the same steps as `sim run`, and writes no files.
@@ -50,13 +49,6 @@ pub struct Case {
 struct Outset {
     numbers: BTreeMap<String, f64>,
     control: Option<Control>,
-}
-
-/// The diagnostics at one step.
-pub(crate) struct Sample {
-    pub values: Vec<f64>,
-    /// Whether `time.until` holds, if the config has it.
-    pub condition: Option<bool>,
 }
 
 /// Where the first state comes from.
@@ -105,33 +97,6 @@ impl Case {
     /// The problem, cell and step behind the last error, if a step has failed. Setting a field or a reset clears it.
     pub fn fault(&self) -> Option<&Fault> {
         self.fault.as_ref()
-    }
-
-    /// The names of the datasets that the model can write.
-    pub fn field_names(&self) -> Vec<String> {
-        self.model.datasets().into_iter().map(|dataset| dataset.name).collect()
-    }
-
-    /// One of those datasets, indexed as in the output: `[z, y, x]`, `[y, x]` or `[x]`.
-    pub fn field(&mut self, name: &str) -> Result<ArrayD<f64>> {
-        self.for_caller(|case| {
-            let (is_state, mut values) = (case.dataset(name)?.is_state, Vec::new());
-            match case.catch_up() {
-                // A state that is half set can be read, unless a part of it is solved for.
-                Err(Error::Usage(_)) if is_state && case.solver_cycles().is_none() => {}
-                outcome => outcome?,
-            }
-            if !is_state {
-                case.derive()?;
-            }
-            case.read(name, &mut values).map(|()| case.shaped(values))
-        })
-    }
-
-    /// The present diagnostics, by name.
-    pub fn diagnostics(&mut self) -> Result<BTreeMap<String, f64>> {
-        let Sample { values, .. } = self.for_caller(|case| case.catch_up().and_then(|()| case.sample()))?;
-        Ok(diagnostic_names(&*self.model).into_iter().zip(values).collect())
     }
 
     /// The length that the moving window has travelled.
@@ -295,66 +260,9 @@ impl Case {
         }
     }
 
-    pub(crate) fn derive(&mut self) -> Result<()> {
-        self.model.derive(&mut self.simulation).map_err(in_a_step)?;
-        self.check()
-    }
-
-    fn sample(&mut self) -> Result<Sample> {
-        let mut values = self.model.diagnostics(&mut self.simulation).map_err(in_a_step)?;
-        let position = self.model.diagnostic_names().iter().position(|name| name == Diagnostics::UNTIL);
-        Ok(Sample { condition: position.map(|position| values.remove(position) == 1.0), values })
-    }
-
-    /// The diagnostics where they are due. The run is finished if `time.until` holds there.
-    pub(crate) fn due_sample(&mut self) -> Result<Sample> {
-        let sample = self.sample()?;
-        if sample.condition == Some(true) {
-            if !self.is_finished() {
-                self.tell_doubts();
-            }
-            self.clock.set_condition_met(true);
-        }
-        Ok(sample)
-    }
-
-    /// The diagnostics at an end that a longer run would not sample, so the model must not remember them.
-    pub(crate) fn closing_sample(&mut self) -> Result<Sample> {
-        let numbers = self.model.saved_numbers();
-        let sample = self.sample();
-        self.model.restore_numbers(&numbers);
-        sample
-    }
-
-    /// Stands in for a row of diagnostics that is due, but that nobody records.
-    pub(crate) fn test_condition(&mut self) -> Result<()> {
-        if self.recipe.setup.until.is_none() || self.is_finished() {
-            return Ok(());
-        }
-        self.check().and_then(|()| self.due_sample()).map(drop)
-    }
-
     fn tell_doubts(&mut self) {
         let doubts = self.model.stepper().map(|stepper| stepper.doubts());
         doubts.iter().flatten().for_each(|doubt| tracing::warn!("{doubt}"));
-    }
-
-    pub(crate) fn listings(&mut self) -> Result<Vec<Listing>> {
-        self.model.listings(&mut self.simulation).map_err(in_a_step)
-    }
-
-    pub(crate) fn nodes(&mut self, cells: Region) -> Result<Vec<Vec<f64>>> {
-        Ok(self.model.nodes(&mut self.simulation, cells)?)
-    }
-
-    /// Copies this rank's cells of a dataset.
-    pub(crate) fn read<T: Real>(&mut self, name: &str, values: &mut Vec<T>) -> Result<()> {
-        let (&Dataset { field, component, .. }, part) = (self.dataset(name)?, self.simulation.grid().part());
-        if values.len() != part.len() {
-            // The first touch of a page takes longer than copying into it, so all cores share that.
-            rayon::iter::repeat_n(T::rounded(0.0), part.len()).with_min_len(SLAB_CELLS).collect_into_vec(values);
-        }
-        Ok(self.simulation.read(field, component, part, values)?)
     }
 
     /// All that a restart needs beside the state.
@@ -367,42 +275,9 @@ impl Case {
         Moment { step: self.step(), time: self.time(), window_offset: self.window_offset(), scalars }
     }
 
-    /// That of this rank's cells, with the slowest axis first.
-    fn shape(&self) -> Vec<usize> {
-        let grid = self.simulation.grid();
-        grid.part().size().into_iter().take(grid.dimensions()).rev().collect()
-    }
-
-    fn shaped(&self, values: Vec<f64>) -> ArrayD<f64> {
-        ArrayD::from_shape_vec(IxDyn(&self.shape()), values).expect("there is one value for each cell")
-    }
-
     fn set_time(&mut self) {
         self.simulation.set(Param::STEP, self.clock.step() as f64);
         self.simulation.set(Param::TIME, self.clock.time());
-    }
-
-    fn dataset(&self, name: &str) -> Result<&Dataset> {
-        let unknown = || Error::Usage(format!("there is no field `{name}`, only {}", self.field_names().join(", ")));
-        self.datasets.iter().find(|dataset| dataset.name == name).ok_or_else(unknown)
-    }
-
-    fn write_state(&mut self, read: impl Fn(&str, &Region) -> sim_store::Result<Vec<f64>>) -> Result<()> {
-        let state = self.model.datasets().into_iter().filter(|dataset| dataset.is_state);
-        self.write_datasets(&state.collect::<Vec<_>>(), read)
-    }
-
-    fn write_datasets(
-        &mut self,
-        datasets: &[Dataset],
-        read: impl Fn(&str, &Region) -> sim_store::Result<Vec<f64>>,
-    ) -> Result<()> {
-        for dataset in datasets {
-            for slab in self.simulation.grid().part().slabs(SLAB_CELLS) {
-                self.simulation.write(dataset.field, dataset.component, slab, &read(&dataset.name, &slab)?)?;
-            }
-        }
-        Ok(())
     }
 }
 
@@ -410,11 +285,6 @@ fn take_apart(scenario: Scenario, clock: &Clock, ranks: &Ranks) -> Result<(Box<d
     let Scenario { mut model, config, registration, setup, sections, .. } = scenario;
     let outset = Outset { numbers: model.saved_numbers(), control: control_for(&mut *model, &setup, clock, ranks)? };
     Ok((model, Recipe { config, registration, setup, has_time: sections.time.is_some() }, outset))
-}
-
-/// The series that the output has.
-pub(crate) fn diagnostic_names(model: &dyn Model) -> Vec<String> {
-    model.diagnostic_names().into_iter().filter(|name| name != Diagnostics::UNTIL).collect()
 }
 
 /// Once steps are being taken, whatever goes wrong is a failure of the run, and no longer a bad request.

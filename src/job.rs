@@ -151,12 +151,7 @@ impl Job {
     }
 
     /// What one `rank` among `count` has of it, when a grid is cut into these `parts` or else in the best way.
-    pub(crate) fn split(
-        self,
-        parts: Option<[usize; 3]>,
-        count: usize,
-        rank: usize,
-    ) -> Result<Self> {
+    pub(crate) fn split(self, parts: Option<[usize; 3]>, count: usize, rank: usize) -> Result<Self> {
         let Kind::Grid(scenario) = self.0 else { return Ok(self) };
         let program = scenario.program();
         let parts = split::choose(program.grid(), program.halo(), count, parts)?;

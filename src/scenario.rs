@@ -74,7 +74,11 @@ impl Scenario {
         if let (Span::Time(end), Some(&last)) = (scenario.timing.end, scenario.timing.times.last())
             && !scenario.timing.reaches(last)
         {
-            tracing::warn!("output.times goes on to {}, but the run ends at {}", units::number(last), units::number(end));
+            tracing::warn!(
+                "output.times goes on to {}, but the run ends at {}",
+                units::number(last),
+                units::number(end)
+            );
         }
         Ok(scenario)
     }
@@ -178,7 +182,12 @@ impl Scenario {
         self.model.datasets().into_iter().filter(|dataset| dataset.is_state).map(|dataset| dataset.name).collect()
     }
 
-    fn for_part(config: Config, registration: Registration, (parts, rank): ([usize; 3], usize), thinning: usize) -> Result<Self> {
+    fn for_part(
+        config: Config,
+        registration: Registration,
+        (parts, rank): ([usize; 3], usize),
+        thinning: usize,
+    ) -> Result<Self> {
         let (name, schema) = (registration.name, Schema::merge([registration.schema(), driver_schema()]));
         let ((), sections, mut plan) =
             (config.check(&schema), config.read::<Sections>(), registration.read(&config)).all()?;

@@ -110,7 +110,8 @@ pub(crate) fn idle(root: &Value, usage: &Usage) -> Vec<IdleOverride> {
         let written: Vec<_> = written.map(|(_, (name, _))| name.as_str()).collect();
         let is_slip = is_new && nearest(name, &written).is_some();
         let error = if is_new {
-            name.error(format!("the config has no `{table}.{}`, and nothing uses it", name.value)).suggest(name, written)
+            name.error(format!("the config has no `{table}.{}`, and nothing uses it", name.value))
+                .suggest(name, written)
         } else {
             value.place.error(format!("nothing uses `{table}.{}`", name.value))
         };

@@ -34,8 +34,8 @@ pub use precision::{Precision, Real};
 #[doc(hidden)]
 pub use program::Level;
 pub use program::{
-    Action, Boundary, Field, Fill, Ghost, GhostRule, Kernel, KernelBuilder, Program, ProgramBuilder, Reduce,
-    Reduction, Stage,
+    Action, Boundary, Field, Fill, Ghost, GhostRule, Kernel, KernelBuilder, Program, ProgramBuilder, Reduce, Reduction,
+    Stage,
 };
 pub use schedule::{KernelSchedule, Math, Placement, Schedule};
 #[doc(hidden)]

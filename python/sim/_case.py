@@ -108,7 +108,7 @@ class Case:
     def evaluate(self, expression: str) -> Any:
         """An expression of the present state: an array for "laplace(u)", and a float for a reduction such as "mean(u)".
 
-        Each new text is compiled once.
+        It compiles nothing.
         """
         return self._ask(lambda worker: worker.evaluate(expression))
 

@@ -164,6 +164,7 @@ impl Worker {
             let datasets = cost.datasets.into_iter().map(|(name, dataset)| match dataset {
                 Dataset::Float(values) => (name, Answer::Floats(values)),
                 Dataset::Integer(values) => (name, Answer::Integers(values)),
+                _ => unreachable!("the package and the library are built together"),
             });
             Ok(Answer::List(vec![Answer::Text(cost.report.to_string()), Answer::table(datasets)]))
         })
@@ -182,7 +183,9 @@ impl Worker {
         };
         if line.and_then(send).is_none() {
             let help = "help: make the case in the process that uses it";
-            task.end(Err(Failure::refusal(format!("this case was made before a fork, and its threads stayed behind\n  {help}"))));
+            task.end(Err(Failure::refusal(format!(
+                "this case was made before a fork, and its threads stayed behind\n  {help}"
+            ))));
         }
         Task(task)
     }

@@ -7,7 +7,8 @@ use sim_config::Config;
 use sim_core::{Field, Precision};
 use sim_models::{Registration, Setup};
 
-use super::{Case, SLAB_CELLS};
+use super::Case;
+use super::datasets::SLAB_CELLS;
 use crate::ranks::Ranks;
 use crate::{Error, Result, Scenario};
 
@@ -79,7 +80,9 @@ impl Case {
             if !dataset.is_state {
                 let state = case.datasets.iter().filter(|dataset| dataset.is_state).map(|dataset| &dataset.name);
                 let state = sim_config::listed(&state.collect::<Vec<_>>(), "or");
-                return Err(Error::Usage(format!("`{name}` follows from the state, and cannot be set\n  help: set {state}")));
+                return Err(Error::Usage(format!(
+                    "`{name}` follows from the state, and cannot be set\n  help: set {state}"
+                )));
             }
             case.check_values(name, &values)?;
             let (values, mut done) = (values.as_standard_layout(), 0);
@@ -101,7 +104,8 @@ impl Case {
             let given = values.shape();
             return Err(Error::Usage(format!("`{name}` has the shape {shape:?}, as [{axes}], but is given {given:?}")));
         }
-        let fits = |value: f64| if precision == Precision::F32 { (value as f32).is_finite() } else { value.is_finite() };
+        let fits =
+            |value: f64| if precision == Precision::F32 { (value as f32).is_finite() } else { value.is_finite() };
         if values.iter().all(|&value| fits(value)) {
             return Ok(());
         }

@@ -3,7 +3,8 @@
 use sim_models::{Dataset, Model};
 use sim_store::{Layout, Restart};
 
-use super::{Case, SLAB_CELLS};
+use super::Case;
+use super::datasets::SLAB_CELLS;
 use crate::Result;
 
 const PREFIX: &str = "first_";

@@ -115,7 +115,8 @@ fn new_lists_each_scenario_under_its_model_with_its_run_time() -> Result {
             ["name", "model", "run_time", "summary"].map(|key| scenario[key].as_str().unwrap_or_default());
         let keys: toml::Table = fs::read_to_string(config(name))?.parse()?;
         assert_eq!(keys["model"].as_str(), Some(model), "{name}");
-        let is_duration = |(count, unit): (&str, &str)| count.parse::<u32>().is_ok() && ["s", "min", "h"].contains(&unit);
+        let is_duration =
+            |(count, unit): (&str, &str)| count.parse::<u32>().is_ok() && ["s", "min", "h"].contains(&unit);
         assert!(time.split_once(' ').is_some_and(is_duration), "{name} lacks `# Run time on two cores: about 5 s.`");
         assert!(summary.chars().count() <= 80, "the first sentence of {name} does not fit a line of the list");
 

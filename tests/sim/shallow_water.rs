@@ -8,9 +8,7 @@ use sim::Scenario;
 use sim_config::Config;
 use sim_models::Registry;
 
-use crate::support::{
-    Result, Sandbox, assert_near, assert_refused, backends, config, cpu, finished, max_abs, started,
-};
+use crate::support::{Result, Sandbox, assert_near, assert_refused, backends, config, cpu, finished, max_abs, started};
 
 /// The relative error in depth at the end of a run that loses no water.
 fn error(name: &str, changes: &[&str]) -> Result<f64> {

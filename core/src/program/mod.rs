@@ -19,9 +19,9 @@ pub use field::Field;
 #[doc(hidden)]
 pub use footprint::{Footprint, Reach};
 pub use kernel::{Kernel, KernelBuilder, KernelDefinition, Role, Store};
-use level::LevelDefinition;
 #[doc(hidden)]
 pub use level::Level;
+use level::LevelDefinition;
 pub use level::Transfer;
 pub(crate) use reduction::ReductionDefinition;
 pub use reduction::{Reduce, Reduction};

@@ -77,7 +77,9 @@ impl Oscillations {
         });
 
         let (size, waves) = (rates.len(), waves(&sample.grid));
-        cells.truncate((BUDGET / sample.thinning.pow(2) / (waves.len() * (20 * size.pow(3) + entries.len()))).clamp(1, 256));
+        cells.truncate(
+            (BUDGET / sample.thinning.pow(2) / (waves.len() * (20 * size.pow(3) + entries.len()))).clamp(1, 256),
+        );
         let mut nearest: BTreeMap<i32, Complex64> = BTreeMap::new();
         for wave in waves {
             let of_wave = |factors: &[(usize, Factor)]| {

@@ -21,7 +21,13 @@ pub(super) struct Sample {
 
 impl Sample {
     pub fn new(inputs: &Inputs, dt: f64, initial: Vec<(Expr, Expr)>) -> Self {
-        Self { grid: inputs.grid.clone(), dt, parameters: inputs.parameters.clone(), thinning: inputs.thinning, initial }
+        Self {
+            grid: inputs.grid.clone(),
+            dt,
+            parameters: inputs.parameters.clone(),
+            thinning: inputs.thinning,
+            initial,
+        }
     }
 
     /// Functions of the state in each of the cells, unless they need a file.

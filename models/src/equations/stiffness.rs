@@ -64,7 +64,8 @@ impl Stiffness {
             }
         }
         let (is_inside, parameters) = (expressions.inputs.is_inside(), expressions.parameters().clone());
-        let confined = |&size: &Expr| if parameters.value_of(size).is_some() { size } else { is_inside.select(size, 0.0) };
+        let confined =
+            |&size: &Expr| if parameters.value_of(size).is_some() { size } else { is_inside.select(size, 0.0) };
         let entries = matrix.values().map(confined).collect();
         Some(Self { fields: rates.len(), positions: matrix.into_keys().collect(), entries, may_oscillate, parameters })
     }

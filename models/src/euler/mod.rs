@@ -27,7 +27,9 @@ use sim_config::{All, At, Config, Formula, Mistakes};
 use sim_core::{Action, Error, Expr, Fault, Field, GhostRule, Program, Region, Result, Simulation, Vector};
 
 use crate::stepping::Stepper;
-use crate::{Dataset, DefinedFields, Diagnostics, Expressions, Model, Physics, Setup, Sides, Totals, vector_components};
+use crate::{
+    Dataset, DefinedFields, Diagnostics, Expressions, Model, Physics, Setup, Sides, Totals, vector_components,
+};
 use bodies::Bodies;
 use boundary::Surroundings;
 use datasets::{Datasets, Quantities};

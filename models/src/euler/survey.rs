@@ -50,7 +50,8 @@ pub(super) fn check_admissible(state: &GivenState, grid: &Grid) -> Result<()> {
 /// Refuses a viscosity that is negative in the sample.
 pub(super) fn check_viscosity(state: &GivenState, fluid: &Fluid, grid: &Grid) -> Result<()> {
     let Some(viscosity) = fluid.viscosity.as_ref().filter(|_| !needs_fields(state)) else { return Ok(()) };
-    let function = state.parameters.on_host(&[fluid.dynamic_viscosity(&state.values), fluid.temperature(&state.values)]);
+    let function =
+        state.parameters.on_host(&[fluid.dynamic_viscosity(&state.values), fluid.temperature(&state.values)]);
     let mut values = sample(grid).step_by(state.thinning).map(|cell| (cell, evaluate_in(&function, cell)));
     let Some((cell, values)) = values.find(|(_, values)| !(0.0..).contains(&values[0])) else { return Ok(()) };
     Err(viscosity

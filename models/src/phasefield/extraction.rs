@@ -6,9 +6,9 @@ use sim_core::expr::Op;
 use sim_core::{Expr, Param, Region};
 
 use super::alloy::Alloy;
-use super::temperature::Temperature;
 use super::dataset_names;
 use super::formulas::Formulas;
+use super::temperature::Temperature;
 use crate::host::HostFunction;
 use crate::totals::reductions;
 
@@ -24,12 +24,7 @@ pub(super) struct Extraction {
 }
 
 impl Extraction {
-    pub fn new(
-        formula: &Formula,
-        formulas: Formulas,
-        alloy: &Alloy,
-        first: &Temperature,
-    ) -> Result<Self> {
+    pub fn new(formula: &Formula, formulas: Formulas, alloy: &Alloy, first: &Temperature) -> Result<Self> {
         let setup = formulas.setup;
         let (temperature, cells) = (setup.program().param(), setup.grid.whole());
         let in_phase = |own: usize| {

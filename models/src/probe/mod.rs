@@ -182,7 +182,8 @@ impl Weights {
             let cut = |cells: Region| pair.ranges().into_iter().map(move |range| cells.with_range(axis, range));
             boxes = boxes.into_iter().flat_map(cut).collect();
         }
-        let parts: Vec<_> = boxes.into_iter().map(|cells| simulation.reduce_over(sums, cells)).collect::<Result<_>>()?;
+        let parts: Vec<_> =
+            boxes.into_iter().map(|cells| simulation.reduce_over(sums, cells)).collect::<Result<_>>()?;
         Ok((0..parts[0].len()).map(|item| parts.iter().map(|part| part[item]).sum()).collect())
     }
 }
@@ -218,8 +219,11 @@ impl Sampler {
             return Ok(weights.reduce(simulation, self.sums, pairs)?[0]);
         }
         // With negative weights, those of the cells that count might add up to nothing.
-        let sums =
-            weights.reduce(simulation, self.sums, pairs.map(|pair| Pair { share: pair.share.clamp(0.0, 1.0), ..pair }))?;
+        let sums = weights.reduce(
+            simulation,
+            self.sums,
+            pairs.map(|pair| Pair { share: pair.share.clamp(0.0, 1.0), ..pair }),
+        )?;
         Ok(sums[0] / sums[1])
     }
 }

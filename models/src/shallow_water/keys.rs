@@ -2,7 +2,7 @@
 
 use sim_config::{All, At, Formula, Positive, Result, section, tagged};
 use sim_core::{Expr, Vector};
-use sim_models::{Expressions, Boundaries, vector_components};
+use sim_models::{Boundaries, Expressions, vector_components};
 
 section! {
     /// Water that is much shallower than its waves are long, over a bed that may fall dry.

@@ -80,9 +80,11 @@ fn side_index(scheme: &Scheme, axis: usize, side: Side) -> f64 {
 
 fn inward_discharge(formula: &Formula, expressions: &mut Expressions) -> Result<Expr> {
     match expressions.value(formula)? {
-        discharge if expressions.parameters().value_of(discharge).is_some_and(|discharge| discharge < 0.0) => Err(formula
-            .error("the discharge counts inward, and cannot be negative")
-            .help("a `level` side lets water out")),
+        discharge if expressions.parameters().value_of(discharge).is_some_and(|discharge| discharge < 0.0) => {
+            Err(formula
+                .error("the discharge counts inward, and cannot be negative")
+                .help("a `level` side lets water out"))
+        }
         discharge => Ok(or_nan(discharge)),
     }
 }

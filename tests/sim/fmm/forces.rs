@@ -75,7 +75,7 @@ fn a_run_meets_its_tolerance_and_the_library_has_its_bits() -> Result {
                 Dataset::Integer(values) => values.mapv(|value| value as f64),
                 _ => return Err("a new kind of dataset".into()),
             };
-            assert_eq!(values, ArrayD::from_shape_vec(file.shape(&name)?, file.values(&name)?)?, "{name}");
+            assert_eq!(values, ArrayD::from_shape_vec(file.shape(&name)?, file.values::<f64>(&name)?)?, "{name}");
         }
     }
     Ok(())

@@ -4,12 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sim_config::Config;
-use sim_core::{Backend, Param, Schedule, Simulation};
+use sim_core::{Backend, Schedule, Simulation};
 use sim_models::{DataFiles, Dataset, Model, Registry};
 use sim_store::Reader;
 
 use super::{by_grain, data, distance};
-use crate::support::{Result, backends};
+use crate::support::{Result, backends, take_fixed_steps};
 
 const CASES: [&str; 6] = ["growth_2d", "crowded_2d", "map_3d", "alloy_2d", "alloy_3d", "nucleation_2d"];
 /// The greatest differences in φ and μ. Rounding errors that were added at each step gave a thousandth of these.
@@ -62,14 +62,9 @@ impl Run {
     }
 
     fn advance_to(&mut self, last: u64) -> Result {
-        for step in self.step..last {
-            self.simulation.set(Param::STEP, step as f64);
-            self.simulation.set(Param::TIME, step as f64 * self.dt);
-            self.simulation.set(Param::DT, self.dt);
-            self.model.step(&mut self.simulation, self.dt, false)?;
-        }
+        take_fixed_steps(&mut *self.model, &mut self.simulation, self.step..last, self.dt)?;
         self.step = last;
-        self.simulation.take_fault()?.map_or(Ok(()), |fault| Err(fault.into()))
+        Ok(())
     }
 
     /// An array of the present step, which is empty if the case has none.

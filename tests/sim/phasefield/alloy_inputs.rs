@@ -6,7 +6,14 @@ use crate::support::{Sandbox, assert_refused, assert_same_output, backends, conf
 pub const VARIANTS: [(&str, &[&str]); 4] = [
     ("alloy_eutectic", &["grid.cells=[23, 41]", "phasefield.window={every_steps=4, trigger_height=9e-8}"]),
     ("alloy_melt_pool", &["grid={cells=[29, 23], spacing=1.25e-8, lower=[1.2e-6, 1e-6]}", "boundary.x='periodic'"]),
-    ("alloy_latent_heat", &["grid.cells=[37]", "phasefield.temperature='liquidus - 5'", "phasefield.heat.extraction='1e14 * integral(temperature - 300)'"]),
+    (
+        "alloy_latent_heat",
+        &[
+            "grid.cells=[37]",
+            "phasefield.temperature='liquidus - 5'",
+            "phasefield.heat.extraction='1e14 * integral(temperature - 300)'",
+        ],
+    ),
     (
         "alloy_dendrite",
         &[

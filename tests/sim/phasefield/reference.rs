@@ -1,11 +1,11 @@
 //! Single steps and short runs against fields that another program computed.
 
 use sim_config::Config;
-use sim_core::{Backend, Math, Param, Placement, Schedule, Simulation};
+use sim_core::{Backend, Math, Placement, Schedule, Simulation};
 use sim_models::{Model, Registry};
 use sim_store::Reader;
 
-use crate::support::{Result, backends, checkout, config, cpu};
+use crate::support::{Result, backends, checkout, config, cpu, take_fixed_steps};
 
 /// A file of reference data, and the changes to a shipped config that reproduce it.
 struct Reference {
@@ -105,14 +105,9 @@ impl Run {
     }
 
     fn advance_to(&mut self, last: u64) -> Result {
-        for step in self.step..last {
-            self.simulation.set(Param::STEP, step as f64);
-            self.simulation.set(Param::TIME, step as f64 * self.dt);
-            self.simulation.set(Param::DT, self.dt);
-            self.model.step(&mut self.simulation, self.dt, false)?;
-        }
+        take_fixed_steps(&mut *self.model, &mut self.simulation, self.step..last, self.dt)?;
         self.step = last;
-        self.simulation.take_fault()?.map_or(Ok(()), |fault| Err(fault.into()))
+        Ok(())
     }
 
     /// The components of φ or μ, each with its stored values.

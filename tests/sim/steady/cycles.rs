@@ -131,7 +131,9 @@ fn jumps_in_the_conductivity_take_the_stated_cycles() -> Result {
 fn one_field_takes_at_most_twelve_numbers_a_cell() -> Result {
     let reference = backends().next().ok_or("no backend")?;
     for cells in [&[2048, 2048][..], &[256, 256, 256]] {
-        for equation in ["laplace(u) + 1", "div(exp(x * y) * grad(u)) + d_dx(u) - u + 1", "div((1 + u^2) * grad(u)) - exp(u)"] {
+        for equation in
+            ["laplace(u) + 1", "div(exp(x * y) * grad(u)) + d_dx(u) - u + 1", "div((1 + u^2) * grad(u)) - exp(u)"]
+        {
             let scenario =
                 sim::Scenario::parse(&in_box(cells, ZERO), "case.toml", &[&format!("steady.u = {equation}")])?;
             let bytes = reference.memory_needed(&scenario.program(), &scenario.schedule);

@@ -10,7 +10,10 @@ use crate::support::{self, Result, Sandbox, assert_near, backends};
 fn every_model_gives_what_it_does_with_constants() -> Result {
     for (model, config) in WITH_PARAMETERS {
         let found = everything(&mut finished(config, &[])?)?;
-        let expected = everything(&mut finished(&config.replace("parameters = { a = 0.7, b = 1.3 }", "define.a = 0.7\ndefine.b = 1.3"), &[])?)?;
+        let expected = everything(&mut finished(
+            &config.replace("parameters = { a = 0.7, b = 1.3 }", "define.a = 0.7\ndefine.b = 1.3"),
+            &[],
+        )?)?;
         // Constants fold in another order, and the solver stops at 1e-8.
         let tolerance = if model == "steady" { 1e-7 } else { 1e-10 };
         found.iter().zip(expected).for_each(|(&found, expected)| {

@@ -79,7 +79,8 @@ fn a_curvilinear_grid_takes_a_physical_point() -> Result {
 
 #[test]
 fn a_probe_stays_where_it_is_while_a_window_moves() -> Result {
-    let settings = ["phasefield.window = { every_steps = 1, trigger_height = 1 }", "diagnostics.far = 'probe(y, 1, 17.5)'"];
+    let settings =
+        ["phasefield.window = { every_steps = 1, trigger_height = 1 }", "diagnostics.far = 'probe(y, 1, 17.5)'"];
     let mut case = started(WITH_PARAMETERS[4].1, &settings)?;
     assert!(case.diagnostics()?["far"].is_nan());
     case.finish()?;

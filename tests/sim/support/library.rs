@@ -1,8 +1,11 @@
 //! Running scenarios through the library, and measuring their fields.
 
+use std::ops::Range;
+
 use ndarray::{ArrayBase, Data, Dimension};
 use sim::{Case, Scenario};
-use sim_core::Backend;
+use sim_core::{Backend, Param, Simulation};
+use sim_models::Model;
 
 use super::{Result, backends, config};
 
@@ -42,4 +45,15 @@ pub fn max_abs<S: Data<Elem = f64>, D: Dimension>(values: &ArrayBase<S, D>) -> f
 #[track_caller]
 pub fn assert_near(what: &str, found: f64, expected: f64, tolerance: f64) {
     assert!((found - expected).abs() <= tolerance, "{what} is {found:?}, not {expected:?} ± {tolerance:e}");
+}
+
+/// Drives a model without a `Case`, and so from any step.
+pub fn take_fixed_steps(model: &mut dyn Model, simulation: &mut Simulation, steps: Range<u64>, dt: f64) -> Result {
+    for step in steps {
+        simulation.set(Param::STEP, step as f64);
+        simulation.set(Param::TIME, step as f64 * dt);
+        simulation.set(Param::DT, dt);
+        model.step(simulation, dt, false)?;
+    }
+    simulation.take_fault()?.map_or(Ok(()), |fault| Err(fault.into()))
 }

@@ -10,7 +10,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-pub use library::{assert_near, assert_refused, cpu, finished, max_abs, started};
+pub use library::{assert_near, assert_refused, cpu, finished, max_abs, started, take_fixed_steps};
 pub use outputs::{assert_same_output, field, last_field};
 pub use process::{Finished, Running, Sandbox, binary, send_signal};
 use sim::BackendChoice;
