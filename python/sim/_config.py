@@ -89,6 +89,8 @@ def load(
         overrides = [f"{key}={_toml.inline(str(key), value, arrays.substitute)}" for key, value in overrides.items()]
     elif isinstance(overrides, str):
         overrides = [overrides]
+    elif not isinstance(overrides, Sequence | None):
+        raise ConfigError(f"`set` must be a dict, or a list of KEY=VALUE, not {type(overrides).__name__}")
     if not isinstance(backend, str):
         raise ConfigError(f"`backend` must be a name such as 'cpu', not {backend!r}")
     if (backend := backend.lower()) in ("auto", "cuda"):

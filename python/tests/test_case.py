@@ -73,8 +73,10 @@ def test_to_toml_writes_a_config_that_runs_to_the_same_bits():
 
 
 BLOWING_UP = heat(equations={"v": 0, "u": "D * u^2"}, initial={"v": 0, "u": "if(x > 6 and y > 2, 1e100, 0)"})
+UNSTABLE = pytest.mark.filterwarnings("ignore:time.dt = 0.125 is above")
 
 
+@UNSTABLE
 @pytest.mark.parametrize("start", [sim.run, lambda config, **options: sim.Case(config, **options).advance()])
 def test_a_failure_has_its_field_cell_and_step(start):
     with pytest.raises(sim.RunError, match="`u` is not finite") as caught:
@@ -84,6 +86,7 @@ def test_a_failure_has_its_field_cell_and_step(start):
     assert (error.field, error.cell, error.step, error.time) == ("u", (6, 2), 1, 0.125)
 
 
+@UNSTABLE
 def test_a_case_that_has_failed_can_be_reset():
     case = sim.Case(BLOWING_UP, backend="reference")
     with pytest.raises(sim.RunError):

@@ -15,7 +15,7 @@ from support import CONFIGS, SHAPE, assert_same_bits, command, heat, last_frame,
 import sim
 
 SMALL = {
-    "phasefield_42": {"grid.cells": [9, 7, 12], "time.steps": 3},
+    "phasefield_42": {"grid.cells": [9, 7, 40], "time.steps": 3},
     "euler_sod": {"time.steps": 4, "precision": "f32"},
     "euler_free_stream": {"time.steps": 1},
 }
@@ -34,8 +34,9 @@ def test_a_run_and_a_case_give_the_commands_bits(name):
             assert_same_bits(frames[field], expected[field][()])
             assert_same_bits(case[field], expected[field][-1])
         for series in expected.attrs["diagnostic_names"]:
-            assert_same_bits(frames[series], expected["diagnostics"][series][()])
-            assert case.diagnostics()[series] == frames[series][-1]
+            found = frames[f"diagnostics_{series}" if series in case else series]
+            assert_same_bits(found, expected["diagnostics"][series][()])
+            assert case.diagnostics()[series] == found[-1]
         assert_same_bits(case.coordinates["x"], expected["x"][()])
         assert ("mesh_x" in frames.coords) == ("mesh" in expected)
         assert (case.time, case.step, case.finished) == (expected["time"][-1], expected["step"][-1], True)

@@ -89,12 +89,12 @@ fn sources(folder: &Path) -> Result<Vec<PathBuf>> {
 
 #[test]
 fn the_drivers_modules_import_only_downward() -> Result {
-    const LAYERS: [&str; 6] = ["cli", "commands", "job", "plot", "run", "fmm"];
+    const LAYERS: [&str; 7] = ["app", "cli", "commands", "job", "plot", "run", "fmm"];
     let (root, mut imports) = (checkout("src"), 0);
     for path in sources(&root)? {
         let module = path.strip_prefix(&root)?.with_extension("");
         // The other modules lie below the commands.
-        let own = LAYERS.iter().position(|layer| module.starts_with(layer)).unwrap_or(2);
+        let own = LAYERS.iter().position(|layer| module.starts_with(layer)).unwrap_or(3);
         let text = std::fs::read_to_string(&path)?;
         for after in text.split("crate::").skip(1) {
             let names = match after.strip_prefix('{') {

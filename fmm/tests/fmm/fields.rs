@@ -141,7 +141,7 @@ fn gradients_pass_through_every_list() -> Result {
             assert!((0..tree.nodes().len() as u32).any(|id| !lists.get(id, list).is_empty()), "no {}", list.name());
         }
         let problem = problem(&particles, &charges);
-        let errors = errors(&problem.solve(&lists, &Orders::by_level(vec![0, 1, 18, 20, 19])?)?, &direct_sum(problem));
+        let errors = errors(&problem.solve(&lists, &Orders::by_level(vec![0, 1, 21, 23, 22])?)?, &direct_sum(problem));
         // Each order gains half a digit, and a gradient loses one.
         assert!(errors.iter().all(|&error| error < 1e-9), "{dimensions}D: {errors:?}");
     }

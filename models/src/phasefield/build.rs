@@ -90,7 +90,8 @@ impl Physics for PhaseField {
         let fills = [phi, mu].into_iter().chain(conducted).map(|buffers| Action::Fill(buffers.fill));
         let check = initial::record_check(&mut program, phi.now, mu.now, grains.as_ref());
         let of_grains = grains.iter().flat_map(|grains| grains.quantities(phi.now)).collect();
-        let expressions = diagnostic_expressions(formulas, &scheme, of_grains, shown)?;
+        let mut expressions = diagnostic_expressions(formulas, &scheme, of_grains, shown)?;
+        expressions.inputs.has_window = has_window;
         let defined = DefinedFields::new(setup, &mut program, &expressions, None, &outputs.datasets)?;
         let balance = heat.as_ref().zip(store).map(|(heat, store)| {
             let step = (&scheme, &fractions(phi.next, grains.as_ref()));

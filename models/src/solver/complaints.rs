@@ -1,6 +1,6 @@
 //! What is said of a solve that has failed, and where in the grid it has.
 
-use sim_core::{Action, Error, Expr, Kernel, Param, ProgramBuilder, Reduce, Reduction, Result, Simulation};
+use sim_core::{Action, Error, Expr, Fault, Kernel, Param, ProgramBuilder, Reduce, Reduction, Result, Simulation};
 
 use super::newton::{Failure, Newton};
 use super::operator::Operator;
@@ -60,33 +60,32 @@ impl Complaints {
             ),
             None => format!("raise solver.tolerance from {tolerance:e}"),
         };
-        Ok(Error::Invalid(format!(
-            "at t = {}, the solve for `{name}` {cause}: the error is {:.1e} in cell {cell:?}, and `{name}` reaches {:.1e}\n  \
+        let details = format!(
+            ": the error is {:.1e} in cell {cell:?}, and `{name}` reaches {:.1e}\n  \
              help: check that the equation has a solution; else {guess}{remedy}{last_resort}",
-            simulation.get(Param::TIME),
-            sizes.errors[own],
-            sizes.values[own],
-        )))
+            sizes.errors[own], sizes.values[own],
+        );
+        Ok(fault(simulation, format!("the solve for `{name}` {cause}"), cell, &details))
     }
 
     /// Of an unknown that has a residual where its matrix is empty.
     pub fn dead_cell(&self, simulation: &mut Simulation, newton: &mut Newton, own: usize) -> Result<Error> {
         let residual = newton.measure(simulation)?.stuck[own];
         let (name, cell) = (&newton.operator.names[own], self.cell(simulation, own, true, residual)?);
-        Ok(Error::Invalid(format!(
-            "at t = {}, the equation of `{name}` is off by {residual:.1e} in cell {cell:?}, where `{name}` does not \
-             diffuse\n  help: remove the source there, or give a first guess in [initial] for which the coefficient of \
-             the gradient is not 0",
-            simulation.get(Param::TIME)
-        )))
+        let details = format!(
+            " in cell {cell:?}, where `{name}` does not diffuse\n  help: remove the source there, or give a first guess \
+             in [initial] for which the coefficient of the gradient is not 0"
+        );
+        Ok(fault(simulation, format!("the equation of `{name}` is off by {residual:.1e}"), cell, &details))
     }
 
-    fn cell(&self, simulation: &mut Simulation, own: usize, is_stuck: bool, size: f64) -> Result<Vec<i64>> {
+    fn cell(&self, simulation: &mut Simulation, own: usize, is_stuck: bool, size: f64) -> Result<Vec<usize>> {
         let (reduction, params) = self.locate;
         let values = [own as f64, f64::from(u8::from(is_stuck)), if size.is_nan() { f64::INFINITY } else { size }];
         params.into_iter().zip(values).for_each(|(param, value)| simulation.set(param, value));
         let (number, grid) = (simulation.reduce(reduction)?[0], simulation.grid());
-        Ok(grid.whole().cell((number as usize).min(grid.whole().len() - 1))[..grid.dimensions()].into())
+        let cell = grid.whole().cell((number as usize).min(grid.whole().len() - 1));
+        Ok(cell[..grid.dimensions()].iter().map(|&index| index as usize).collect())
     }
 }
 
@@ -94,10 +93,17 @@ impl Complaints {
 pub(super) fn require_one_sign(simulation: &Simulation, operator: &Operator, share: f64) -> Result<()> {
     let Some(own) = operator.survey.0.iter().position(|findings| findings.opposition > share) else { return Ok(()) };
     let guess = if operator.faces_follow_unknowns { "; check the first guess in [initial]" } else { "" };
-    Err(Error::Invalid(format!(
-        "at t = {}, the coefficient of the gradient in the equation of `{}` is positive in some cells and negative in \
-         others\n  help: a steady equation must diffuse its field the same way everywhere{guess}",
-        simulation.get(Param::TIME),
+    let problem = format!(
+        "the coefficient of the gradient in the equation of `{}` is positive in some cells and negative in others",
         operator.names[own]
-    )))
+    );
+    let help = format!("\n  help: a steady equation must diffuse its field the same way everywhere{guess}");
+    Err(fault(simulation, problem, Vec::new(), &help))
+}
+
+/// A failure at the present step and time. Its message goes on from the `problem` with the `details`.
+fn fault(simulation: &Simulation, problem: String, cell: Vec<usize>, details: &str) -> Error {
+    let (step, time) = (simulation.get(Param::STEP) as u64, simulation.get(Param::TIME));
+    let message = format!("at t = {time}, {problem}{details}");
+    Error::Fault { fault: Box::new(Fault::new(problem, cell, step, time)), message }
 }

@@ -77,7 +77,7 @@ fn the_step_follows_the_parameter_of_a_quick_extraction() -> Result {
         "parameters.h=500",
         "phasefield.temperature={reference=1000, at_origin=1010}",
         "phasefield.heat={capacity=500, extraction='h * (mean(temperature) - 1005)'}",
-        "initial={phi_left=0, phi_right=0, phi_liquid=1}",
+        "initial={phi_left=0, phi_right=0, phi_liquid=1, mu_solute=0}",
     ];
     let mut case = interpreted("phasefield_31", &changes)?;
     assert_near("slowly cooled", case.diagnostics()?["mean_temperature"], 1005.0 + 5.0 * (-0.1_f64).exp(), 0.03);
