@@ -1,6 +1,6 @@
 //! `sim._native`, on which the Python package stands. It uses only the public library.
 //!
-//! A [`Worker`] does the work on threads of its own, which never touch the interpreter. Each request gives a [`Task`],
+//! A `Worker` does the work on threads of its own, which never touch the interpreter. Each request gives a `Task`,
 //! for which Python waits in short stretches, so that it sees Ctrl-C and can show the progress.
 
 mod answer;

@@ -20,8 +20,10 @@ use crate::task::{Outcome, Shared, Task};
 /// As much as the command's main thread has, since expressions are read by recursion.
 const STACK_BYTES: usize = 8 << 20;
 
+type Work = Box<dyn FnOnce(&mut Session, &Arc<Shared>) -> Outcome + Send>;
+
 struct Request {
-    work: Box<dyn FnOnce(&mut Session, &Arc<Shared>) -> Outcome + Send>,
+    work: Work,
     task: Arc<Shared>,
     /// A share in [`Line::busy`].
     ticket: Arc<()>,

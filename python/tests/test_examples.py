@@ -42,7 +42,7 @@ PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_manuals_code_runs(page, monkeypatch):
-    """A page's blocks run in order, beside its named configs and the outputs that they open. Each run takes one step."""
+    """A page's blocks run in order, beside its named configs and the outputs that they open. A run takes one step."""
 
     def briefly(config, set=None, **options):
         return run(config, set={**(set or {}), "time.steps": 1}, backend="reference", **options)

@@ -117,7 +117,9 @@ MISTAKES = {
     "a key must be a text": lambda _: sim.Case(heat(define={1: 2})),
     "nested more than": lambda _: sim.Case(heat(define=LOOP)),
     "`equations.u` cannot be an array": lambda _: sim.Case(heat(equations={"u": np.ones((400, 400))})),
-    "of memory": lambda _: sim.Case(heat(), set={"grid.cells": [10**6, 10**6], "grid.upper": [10**6, 10**6]}, backend="reference"),
+    "of memory": lambda _: sim.Case(
+        heat(), set={"grid.cells": [10**6, 10**6], "grid.upper": [10**6, 10**6]}, backend="reference"
+    ),
     "no backend `cdua`": lambda _: sim.Case(heat(), backend="cdua"),
     "no device 5": lambda _: sim.Case(heat(), backend="reference", device=5),
     "`threads`": lambda _: sim.Case(heat(), threads=0),

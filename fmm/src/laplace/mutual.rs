@@ -193,8 +193,8 @@ impl<S: Series, const ROUGH: bool> Task for Meeting<'_, S, ROUGH> {
                 self.hosts[place(last).0].exchange::<S, V>(place(last).1, next, weight, &mut received);
                 block.sums[0][visitor] += received[0].sum();
                 // The offsets pointed away from the hosts.
-                for axis in 1..=S::DIMENSIONS {
-                    block.sums[axis][visitor] -= received[axis].sum();
+                for (sums, received) in block.sums[1..=S::DIMENSIONS].iter_mut().zip(&received[1..]) {
+                    sums[visitor] -= received.sum();
                 }
             }
         }
