@@ -68,11 +68,11 @@ def against_few(sim: Sim) -> None:
     record("100,000 on 5120x5120", "256 on 256x256", many, min(before, few()))
 
 
-def seconds_to_first_frame(sim: Sim, config: str, settings: Settings) -> float:
-    """With an empty cache: reading, compiling, painting and the first diagnostics."""
+def seconds_to_first_frame(sim: Sim, config: str, settings: Settings, cache: str) -> float:
+    """Reading, compiling what the cache lacks, painting and the first diagnostics."""
     with tempfile.TemporaryDirectory() as folder:
         command = [*sim.command("run", config, settings), "--out", f"{folder}/out"]
-        start, environment = time.perf_counter(), {**os.environ, "SIM_CACHE_DIR": f"{folder}/cache"}
+        start, environment = time.perf_counter(), {**os.environ, "SIM_CACHE_DIR": cache}
         with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
             while not Path(folder, "out", "frames").exists():
                 if process.poll() is not None:
@@ -84,15 +84,15 @@ def seconds_to_first_frame(sim: Sim, config: str, settings: Settings) -> float:
 
 
 def starts(sim: Sim) -> None:
-    for case, config, settings, goal in [
-        ("Al-Zn with nuclei", "grains_alloy_equiaxed.toml", {}, 20),
-        ("3D with anisotropy and misorientation", "grains_columnar.toml", ANISOTROPIC, 20),
-        ("100,000 on 5120x5120", LARGE, {}, 10),
+    for case, config, settings in [
+        ("Al-Zn with nuclei", "grains_alloy_equiaxed.toml", {}),
+        ("3D with anisotropy and misorientation", "grains_columnar.toml", ANISOTROPIC),
+        ("100,000 on 5120x5120", LARGE, {}),
     ]:
-        seconds = seconds_to_first_frame(sim, config, settings)
-        Figure(
-            f"grains, first start, {case}", "goal", duration(seconds), f"{goal} s", f"{seconds / goal:.2f}x"
-        ).record()
+        with tempfile.TemporaryDirectory() as cache:
+            first, second = (seconds_to_first_frame(sim, config, settings, cache) for _ in range(2))
+        ratio = f"{first / second:.1f}x the time"
+        Figure(f"grains, first start, {case}", "a second start", duration(first), duration(second), ratio).record()
 
 
 def volume(sim: Sim) -> None:
