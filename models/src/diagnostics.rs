@@ -1,5 +1,7 @@
 //! The table `[diagnostics]`.
 
+use std::panic::AssertUnwindSafe;
+
 use sim_config::language::{Binary, Node, Reduction, Scope, Term, Unary, Uses};
 use sim_config::{All, At, Formula, Mistakes, Name, Result};
 use sim_core::{Expr, Program, ProgramBuilder, Simulation};
@@ -19,7 +21,8 @@ pub struct Diagnostics {
     names: Vec<String>,
     totals: Totals,
     combine: HostFunction,
-    context: Context,
+    /// It is only ever copied, so no panic can leave it half changed.
+    context: AssertUnwindSafe<Context>,
 }
 
 impl Diagnostics {
@@ -43,7 +46,7 @@ impl Diagnostics {
             Mistakes::collect(formulas(setup).zip(&roots).map(|(own, &root)| check_probes(own, root, &expressions)))?;
         }
         let boundaries = program.boundaries().map(|(field, boundary)| (field, boundary.clone())).collect();
-        let context = Context { expressions: expressions.clone(), volume, boundaries };
+        let context = AssertUnwindSafe(Context { expressions: expressions.clone(), volume, boundaries });
         let mut totals = Totals::new(volume);
         totals.add(program, "diagnostics", &mut expressions, &roots);
         let (mut lowering, names) = (expressions.lowering(), setup.diagnostics.0.iter().map(|(name, _)| name.as_str()));
