@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
@@ -16,8 +17,8 @@ const FLUSH_INTERVAL: Duration = Duration::from_millis(50);
 pub struct Draft {
     pub path: PathBuf,
     pub target: PathBuf,
-    /// A thread that flushes the file until the sender is dropped.
-    flusher: Option<(Sender<()>, JoinHandle<io::Result<()>>)>,
+    /// A thread that flushes the file until the sender is dropped. Only `publish` touches it, and that ends the draft.
+    flusher: Option<(Sender<()>, AssertUnwindSafe<JoinHandle<io::Result<()>>>)>,
 }
 
 impl Draft {
@@ -36,13 +37,13 @@ impl Draft {
             }
             Ok(())
         };
-        self.flusher = Some((running, thread::Builder::new().spawn(flush).writing(&self.target)?));
+        self.flusher = Some((running, AssertUnwindSafe(thread::Builder::new().spawn(flush).writing(&self.target)?)));
         Ok(())
     }
 
     /// Gives the file its name once its content is on the disk.
     pub fn publish(mut self) -> Result<()> {
-        if let Some((running, flusher)) = self.flusher.take() {
+        if let Some((running, AssertUnwindSafe(flusher))) = self.flusher.take() {
             drop(running);
             // The system reports a failed write only once, so the flush below could miss it.
             flusher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).writing(&self.target)?;
