@@ -17,9 +17,12 @@ const FLUSH_INTERVAL: Duration = Duration::from_millis(50);
 pub struct Draft {
     pub path: PathBuf,
     pub target: PathBuf,
-    /// A thread that flushes the file until the sender is dropped. Only `publish` touches it, and that ends the draft.
-    flusher: Option<(Sender<()>, AssertUnwindSafe<JoinHandle<io::Result<()>>>)>,
+    /// It flushes the file until the sender is dropped.
+    flusher: Option<(Sender<()>, Flusher)>,
 }
+
+/// Only `publish` touches this thread, and that ends the draft, so no one sees what a panic leaves of it.
+type Flusher = AssertUnwindSafe<JoinHandle<io::Result<()>>>;
 
 impl Draft {
     pub fn of(target: &Path) -> Self {
